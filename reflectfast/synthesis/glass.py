@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..photo.arrays import Image
+from ..photo.arrays import Image, resize
 from .mixture import Mixture, Range, Synthesis, log_uniform, power
 from .optics import defocus, ghost, pane, record, unevenness
 
@@ -48,7 +48,10 @@ class Glass(Synthesis):
         light *= unevenness(scene.shape[0], scene.shape[1], rng.uniform(0, 0.9), rng)
         # Exposure follows the background only in part: a night street still shows the room.
         exposure = math.sqrt(0.08 + 1.5 * float(np.square(background).mean()))
-        return light * (exposure * log_uniform(rng, *self.strength) / math.sqrt(np.square(light).mean() + 1e-6))
+        scale = exposure * log_uniform(rng, *self.strength) / math.sqrt(np.square(light).mean() + 1e-6)
+        # Nobody keeps a photo that is washed out to white, so no more than a trace of the frame may be.
+        brightest = float(np.quantile(resize(light, 32, 32), 0.98))
+        return light * min(scale, rng.uniform(0.35, 0.9) / (brightest + 1e-6))
 
     def blend(self, background: Image, scene: Image, rng: np.random.Generator) -> Mixture:
         height, width = background.shape[:2]
