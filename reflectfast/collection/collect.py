@@ -173,7 +173,7 @@ def collect(
             report.failed[folder] = f"{folder}: holds {len(paths)} photos; a scene's folder may have {_MOST_VIEWS}"
             continue
         checksums = {path.name: _checksum(path) for path in paths}
-        known = set(earlier.get("captures", {}).values())
+        known = set(earlier.get("captures", {}).values()) - {""}
         if earlier.get("views") and known.isdisjoint(checksums.values()):
             report.failed[folder] = f"{folder}: the data set has another scene called {scene}; rename this folder"
             continue

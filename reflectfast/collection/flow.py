@@ -39,9 +39,10 @@ def refine(source: Image, reference: Image, covered: Image) -> Image:
     edges = directions(source)
     before, after = (agreement(edges, directions(image)) * covered for image in (reference, moved))
     length = cv2.magnitude(flow[..., 0].copy(), flow[..., 1].copy())
-    helps = (blur(after - before, 14) > 0.02 + 0.015 * length) & (length < 0.05 * min(height, width))
-    confidence = ramp(blur(np.where(helps, after, before), 3), 0.1, 0.8) ** 2
-    confidence /= 1 + (blur(np.abs(grey(moved - source)), 3) / 0.03) ** 2  # a reflection disturbs the flow under it
+    mismatch = blur(np.abs(grey(moved - source)), 3)  # large under a reflection, whose edges can agree by chance
+    gained = np.minimum(after - before, (after - before) / (1 + (mismatch / 0.1) ** 2))
+    helps = (blur(gained, 14) > 0.015 + 0.015 * length) & (length < 0.05 * min(height, width))
+    confidence = ramp(blur(np.where(helps, after, before), 3), 0.1, 0.8) ** 2 / (1 + (mismatch / 0.03) ** 2)
     weighted = cv2.merge([flow * (helps * confidence)[..., None], confidence])
     spread = blur(weighted, 3) + 0.03 * blur(weighted, 20)
     return spread[..., :2] / (spread[..., 2:] + 3e-5)

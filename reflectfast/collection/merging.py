@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from .alignment import Alignment, View, enlarge
+from .edges import Edges
 from .filters import blur, grey, grow, ramp
 from .flow import pixel_grid
 from ..photo.arrays import Image, to_dtype, to_float
@@ -27,8 +28,23 @@ def excess(image: Image, other: Image) -> Image:
     return np.maximum(broad, fine)
 
 
-def _weight(current: Image, reference: Image, covered: Image) -> Image:
-    extra = excess(current, reference)
+def _intruders(source: Image, references: Sequence[Image]) -> list[Image]:
+    "For each reference, the dark patches that no other has and that are full of edges of their own."
+    if len(references) < 2:
+        return [np.zeros(source.shape[:2], bool)] * len(references)
+    darker, own = [grow(excess(source, reference) > 0.04, 2) for reference in references], Edges.of(source)
+    alone, found = np.sum(darker, axis=0) == 1, []
+    for reference, dark in zip(references, darker, strict=True):
+        patches = cv2.connectedComponents(dark.astype(np.uint8))[1].ravel()
+        areas = np.bincount(patches).clip(1)
+        foreign = Edges.of(reference).missing_from(own)
+        unique, edgy = (np.bincount(patches, mask.ravel()) / areas for mask in (alone, foreign))
+        found.append(grow(dark & ((unique > 0.5) & (edgy > 0.05))[patches].reshape(dark.shape), 3))
+    return found
+
+
+def _weight(current: Image, reference: Image, covered: Image, intruder: Image) -> Image:
+    extra = excess(current, reference) * ~intruder
     wanted = blur(grow(ramp(extra, 0.008, 0.02), 2), 1.5)
     harmless = 1 - ramp(blur(grey(reference - current), 1), 0.005, 0.03)
     # Where the reference ends, a faint difference fades out slowly. A bright one is removed up to the edge.
@@ -89,7 +105,7 @@ def merge(source: View, alignments: Sequence[Alignment], *, minimum: bool = Fals
     if minimum:
         return Merge(source, alignments, np.minimum.reduce([source.small, *(each.image for each in alignments)]), None)
     current, weights = source.small, []
-    for alignment in alignments:
-        weights.append(_weight(current, alignment.image, alignment.covered))
+    for alignment, intruder in zip(alignments, _intruders(current, [each.image for each in alignments]), strict=True):
+        weights.append(_weight(current, alignment.image, alignment.covered, intruder))
         current = _blend(current, alignment.image, weights[-1])
     return Merge(source, alignments, current, weights)

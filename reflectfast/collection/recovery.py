@@ -67,7 +67,7 @@ class Recovery(Separation):
     def _repr_jpeg_(self) -> bytes:
         verdict = f"background ({', '.join(self.verdict.problems) or 'ok'})"
         layers = {"input": self.input, verdict: self.background, "trusted": self.verdict.trusted.astype(np.float32)}
-        return grid(layers, side=300)._repr_jpeg_()
+        return grid(layers, side=260)._repr_jpeg_()
 
 # %% ../../nbs/api/collection/recovery.ipynb #393dafdb
 THESIS: dict[str, Any] = {

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from .alignment import Alignment, View
-from .filters import CLIPPED, GAMMA, blur, brightest, gradient, grey, grow
-from .merging import Merge
+from .edges import Edges
+from .filters import CLIPPED, blur, brightest, grey, grow
+from .merging import Merge, excess
 from ..photo.arrays import Image
 
 # %% ../../nbs/api/collection/verdict.ipynb #baaacc60
@@ -40,27 +41,13 @@ class Verdict(NamedTuple):
     trusted: Image
 
 # %% ../../nbs/api/collection/verdict.ipynb #f0d9f274
-def _steps(linear: Image, sigma: float) -> Image:
-    "The height of each edge, at the scale `sigma`."
-    return cv2.magnitude(*gradient(blur(linear, sigma))) * (2.5 * sigma)
-
-
 def conflicts(merged: Merge) -> Image:
-    "Where the result has an edge that the source, or most of the references, do not."
-    sigmas = (1, 3)
-    linear = merged.image.clip(0) ** GAMMA
-    expected = [0.6 * _steps(linear, sigma) for sigma in sigmas]  # a tone curve flattens what lies under a reflection
-
-    def lacking(view: Image) -> Image:
-        light, missing = view**GAMMA, np.zeros(view.shape[:2], bool)
-        visible = 0.025 * GAMMA * (blur(view, 2) + 0.1) ** (GAMMA - 1)  # six levels of 255, in linear light
-        for sigma, steps in zip(sigmas, expected, strict=True):
-            hidden = grow(view, sigma + 1) > CLIPPED
-            missing |= brightest((steps - grow(_steps(light, sigma), 1) > visible) & ~hidden)
-        return missing
-
-    votes = sum(np.where(lacking(each.image), 1, -1) * each.covered for each in merged.alignments)
-    return lacking(merged.source.small) | (np.asarray(votes) > 0)
+    "Where the result has an edge that the source lacks, or where most references lack its edges or are darker."
+    edges, votes = Edges.of(merged.image), np.zeros(merged.covered.shape, int)
+    for each in merged.alignments:
+        against = edges.missing_from(Edges.of(each.image)) | (excess(merged.image, each.image) > 0.1)
+        votes += np.where(against, 1, -1) * each.covered
+    return edges.missing_from(Edges.of(merged.source.small)) | (votes > 0)
 
 # %% ../../nbs/api/collection/verdict.ipynb #d0515001
 def overlaps(merged: Merge, *, radius: int, level: float) -> Image:
@@ -68,6 +55,14 @@ def overlaps(merged: Merge, *, radius: int, level: float) -> Image:
     near = [grow(extra > level, radius) for extra in merged.extras]
     references = [lit | ~each.covered for lit, each in zip(near[1:], merged.alignments, strict=True)]
     return np.all([merged.covered, near[0], *references], axis=0)
+
+# %% ../../nbs/api/collection/verdict.ipynb #7ce2221e
+def _rims(merged: Merge, removed: Image) -> Image:
+    "Where only the rims of a reflection came off. Empty if the step was long enough."
+    rims = overlaps(merged, radius=min(removed.shape) // 10, level=0.02)
+    strong = merged.extras[0] > 0.05
+    shared = np.mean([extra[strong] > 0.05 for extra in merged.extras[1:]]) if strong.any() else 0
+    return rims & ((removed.mean() < 0.03 and rims[removed].mean() > 0.5) or shared > 0.35)
 
 # %% ../../nbs/api/collection/verdict.ipynb #7d2a186f
 def _cause(doubt: Image, brightness: Image) -> str:
@@ -112,21 +107,20 @@ def judge(merged: Merge, references: Sequence[View]) -> Verdict:
     removed = merged.extras[0] > 0.03
     if removed.mean() < 0.003:
         return Verdict(["no change"], nowhere)
-    conflict, overlap = conflicts(merged), overlaps(merged, radius=5, level=0.05)
-    # After a very short step the rims are thin, faint, and as far apart as the reflection is wide.
-    rims = overlaps(merged, radius=min(removed.shape) // 10, level=0.02)
-    only_rims = removed.mean() < 0.03 and rims[removed].mean() > 0.5
+    reach = max(3, 6 - len(alignments))  # the more views, the more often all have light nearby by chance
+    conflict, overlap = conflicts(merged), overlaps(merged, radius=reach, level=0.05)
+    rims = _rims(merged, removed)
     doubt, opaque = conflict | overlap, conflict.mean() > 0.0025
     # Opaque things leave overlaps too, but with a conflict beside most of them.
-    stayed = overlap.mean() > max(0.008 * min(len(alignments), 4), 5 * conflict.mean())
+    stayed = overlap.mean() > max(0.006 + 0.002 * len(alignments), 5 * conflict.mean())
     problems = [_cause(doubt, grey(merged.image))] if opaque else []
     found = {
-        "short step": stayed or (only_rims and not opaque),
+        "short step": stayed or (rims.any() and not opaque),
         "little overlap": merged.covered.mean() < 0.5,
         "left out": len(alignments) < len(references),
     }
     unseen = removed & (brightest(merged.image) > CLIPPED)  # a channel that is clipped in every view
-    doubt = grow(doubt | unseen | (rims & only_rims), 12)
+    doubt = grow(doubt | unseen | rims, 12)
     doubt = ~grow(~doubt, 7)  # nearby patches join up, and each keeps a margin
     problems += [name for name, present in found.items() if present and name not in problems]
     return Verdict(problems, ~doubt & ~grow(~merged.covered, 3))
