@@ -9,6 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reflectfast.batch import remove_files as remove_files
+    from reflectfast.classical.arvanitopoulos import Arvanitopoulos as Arvanitopoulos
+    from reflectfast.classical.kmeans import KMeans as KMeans
+    from reflectfast.classical.li_brown import LiBrown as LiBrown
+    from reflectfast.collection.collect import collect as collect
+    from reflectfast.collection.recovery import recover as recover
     from reflectfast.evaluation.tables import evaluate as evaluate
     from reflectfast.evaluation.tables import summarize as summarize
     from reflectfast.inference import load_network as load_network
@@ -21,9 +26,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Arvanitopoulos": "classical.arvanitopoulos",
+    "KMeans": "classical.kmeans",
+    "LiBrown": "classical.li_brown",
     "Separation": "separation",
+    "collect": "collection.collect",
     "evaluate": "evaluation.tables",
     "load_network": "inference",
+    "recover": "collection.recovery",
     "remove": "removal",
     "remove_files": "batch",
     "summarize": "evaluation.tables",

@@ -8,6 +8,7 @@ __all__ = ['Run', 'main']
 # %% ../nbs/api/cli.ipynb #f883cff9
 import argparse
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from .storage import describe, require_new
 # %% ../nbs/api/cli.ipynb #60cbac57
 Run = Callable[[argparse.Namespace], int | None]
 
-_METHOD_HELP = "fast (the default), or the folder of a training run"
+_METHOD_HELP = "fast (the default), kmeans, li-brown, arvanitopoulos, or the folder of a training run"
 
 
 def _remove(parser: argparse.ArgumentParser) -> Run:
@@ -33,10 +34,15 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
 
     def run(given: argparse.Namespace) -> int:
+        from concurrent.futures import ThreadPoolExecutor
+
         options = {name: getattr(given, name) for name in ("method", "strength", "mask", "overwrite")}
-        report = reflectfast.remove_files(
-            given.inputs, given.output, layers=given.layers or (), on_failure=_warn, **options
-        )
+        with ThreadPoolExecutor(1) as loader:
+            if given.method == "fast":  # the model loads while the codecs are imported; an error comes up again below
+                loader.submit(reflectfast.load_network)
+            report = reflectfast.remove_files(
+                given.inputs, given.output, layers=given.layers or (), on_failure=_warn, **options
+            )
         if len(given.inputs) > 1 or Path(given.inputs[0]).is_dir():
             print(report)
         elif report.written:
@@ -48,6 +54,46 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
 
 def _warn(line: str) -> None:
     print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
+
+
+def _recover(parser: argparse.ArgumentParser) -> Run:
+    "Make one clean photo from several views. A capture that fails its checks is still saved, with exit status 1."
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="the photo to clean; the output keeps its view and metadata")
+    add("references", nargs="+", metavar="REFERENCE", help="the same scene from a step to the side")
+    add("-o", "--output", required=True, metavar="FILE")
+    add("--thesis", action="store_true", help="use one homography and the bare minimum, exactly as the thesis does")
+    add("--overwrite", action="store_true", help="replace the output if it exists")
+
+    def run(given: argparse.Namespace) -> int:
+        from reflectfast.collection.recovery import THESIS, recover
+        from reflectfast.photo.files import format_of
+
+        format_of(given.output)
+        if not given.overwrite:
+            require_new(Path(given.output))
+        result = recover(given.source, *given.references, **(THESIS if given.thesis else {}))
+        print(result.save(given.output, overwrite=given.overwrite))
+        for problem in result.problems:
+            _warn(problem)
+        return 0 if result.ok else 1
+
+    return run
+
+
+def _collect(parser: argparse.ArgumentParser) -> Run:
+    "Turn a folder of captures into a training set."
+    parser.add_argument("captures", metavar="CAPTURES", help="a folder with a subfolder of views for each scene")
+    parser.add_argument("-o", "--output", required=True, metavar="DATASET", help="new, or unfinished to carry on in")
+
+    def run(given: argparse.Namespace) -> int:
+        report = reflectfast.collect(given.captures, given.output)
+        for line in report.failed.values():
+            _warn(line)
+        print(report)
+        return 1 if report.failed else 0
+
+    return run
 
 
 def _synthesize(parser: argparse.ArgumentParser) -> Run:
@@ -83,7 +129,10 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         if given.minutes is not None and not given.minutes > 0:
             parser.error("--minutes must be above 0")
         settings = dict(given.set) | ({"minutes": given.minutes} if given.minutes else {})
-        print(reflectfast.train(given.recipe, given.photos, given.pairs, output=given.output, **settings))
+        from reflectfast.training.recipes import load_recipe
+
+        recipe, output = load_recipe(given.recipe, **settings), given.output or Path("runs", given.recipe)
+        print(reflectfast.train(recipe, given.photos, given.pairs, output=output))
 
     return run
 
@@ -133,7 +182,7 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
     return run
 
 # %% ../nbs/api/cli.ipynb #381de7a9
-_COMMANDS = [_remove, _synthesize, _train, _evaluate, _benchmark]
+_COMMANDS = [_remove, _recover, _collect, _synthesize, _train, _evaluate, _benchmark]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -146,6 +195,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         name = declare.__name__.lstrip("_")
         runs[name] = declare(commands.add_parser(name, help=declare.__doc__, description=declare.__doc__))
     given = parser.parse_args(arguments)
+    warnings.filterwarnings("ignore", module="PIL")  # a bad file gets one line, ours
     try:
         return runs[vars(given).pop("command")](given) or 0
     except (OSError, ValueError, ModuleNotFoundError, FloatingPointError) as error:

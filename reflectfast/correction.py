@@ -6,6 +6,7 @@
 __all__ = ['Correction', 'apply_correction']
 
 # %% ../nbs/api/correction.ipynb #84ecf34c
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,28 +23,41 @@ class Correction(NamedTuple):
     offset: Image
 
 
-_DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
+def _widened_rows(small: Image, width: int) -> Iterator[Image]:
+    "Each row of a map at full width, and the last one again."
+    for top in range(0, len(small), 32):
+        block = cv2.resize(small[top : top + 32], (width, min(32, len(small) - top)))
+        yield from block
+    yield block[-1]
 
 
-def _correct(pixels: Image, gain: Image, offset: Image, out: Image) -> None:
-    scaled = cv2.multiply(pixels, gain, dtype=cv2.CV_32F)
-    cv2.add(scaled, offset, dst=out, dtype=_DEPTHS[out.dtype.name])  # rounds and saturates
+def _strips(small: Image, height: int, width: int) -> Iterator[Image]:
+    "A map enlarged bilinearly, in strips from top to bottom. Each strip overwrites the one before."
+    if height < 2 * len(small):  # too few pixels for strips to pay
+        yield cv2.resize(small, (width, height))
+        return
+    position = np.clip((np.arange(height) + 0.5) * len(small) / height - 0.5, 0, len(small) - 1)
+    shares = np.split((position % 1).astype(np.float32), np.searchsorted(position, np.arange(1, len(small))))
+    buffer = np.empty((max(1, 25_000 // width), width, 3), np.float32)
+    for between, (upper, lower) in zip(shares, pairwise(_widened_rows(small, width)), strict=True):
+        step = lower - upper
+        for top in range(0, len(between), len(buffer)):
+            share = between[top : top + len(buffer), None, None]
+            strip = np.multiply(share, step, out=buffer[: len(share)])
+            strip += upper
+            yield strip
 
 
 def apply_correction(image: Image, correction: Correction) -> Image:
     "Correct an RGB `image` (uint8, uint16 or float32), enlarging the maps bilinearly to its size."
-    (height, width), rows = image.shape[:2], len(correction.gain)
-    maps = correction.gain, correction.offset * np.float32(white(image.dtype))
-    out = np.empty(image.shape, image.dtype)
-    if height < 4 * rows:  # too few pixels for strips to pay
-        _correct(image, *(cv2.resize(small, (width, height)) for small in maps), out)  # type: ignore[call-arg]
-    else:
-        position = np.clip((np.arange(height) + 0.5) * rows / height - 0.5, 0, rows - 1)
-        starts = np.searchsorted(position, np.arange(rows + 1))  # strip i lies between rows i and i + 1 of the maps
-        for row, (top, bottom) in enumerate(pairwise(starts)):
-            share = (position[top:bottom, None] - row).astype(np.float32)
-            weights = np.hstack([1 - share, share])
-            edges = (cv2.resize(small[[row, min(row + 1, rows - 1)]], (width, 2)).reshape(2, -1) for small in maps)
-            gain, offset = ((weights @ edge).reshape(-1, width, 3) for edge in edges)
-            _correct(image[top:bottom], gain, offset, out[top:bottom])
-    return np.clip(out, 0, 1, out=out) if out.dtype.kind == "f" else out
+    height, width = image.shape[:2]
+    brightest, rounding = white(image.dtype), 0.5 if image.dtype.kind == "u" else 0
+    maps = correction.gain, correction.offset * brightest + rounding
+    out, top = np.empty(image.shape, image.dtype), 0
+    # NumPy, not OpenCV, whose threads cost twice what they save on pieces this small.
+    for strip, offset in zip(*(_strips(small, height, width) for small in maps), strict=True):
+        rows = slice(top, top := top + len(strip))
+        strip *= image[rows]
+        strip += offset
+        out[rows] = strip.clip(0, brightest, out=strip)
+    return out

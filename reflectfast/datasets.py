@@ -117,7 +117,7 @@ def find_pairs(folder: PathLike) -> list[Pair]:
     alone += [path for path in unplaced if path.parent in occupied]  # a misspelt name among the pairs
     if alone:
         raise ValueError(f"a pair needs a mixture and a background, and these have no partner: {_listed(alone)}")
-    return [Pair(*key, **files) for key, files in sorted(groups.items())]
+    return [Pair(dataset, name, scene, **files) for (dataset, name, scene), files in sorted(groups.items())]
 
 # %% ../nbs/api/datasets.ipynb #0ecb4747
 def write_pair(

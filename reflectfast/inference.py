@@ -11,12 +11,13 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.resources import files
 from pathlib import Path
 
 import cv2
 import numpy as np
+import onnxruntime
 
+import reflectfast
 from .correction import Correction, apply_correction
 from .photo.arrays import Image, check_image, like, resize, to_float, to_rgb
 from .progress import processors
@@ -25,7 +26,7 @@ from .storage import PathLike, read_record
 # %% ../nbs/api/inference.ipynb #fcc76b2f
 MODEL_FORMAT = 1
 STRIDE = 32
-SHIPPED = Path(str(files("reflectfast"))) / "weights"
+SHIPPED = Path(reflectfast.__file__).with_name("weights")
 
 
 def working_shape(height: int, width: int, working_size: int) -> tuple[int, int]:
@@ -72,10 +73,9 @@ def model_folder(model: PathLike) -> Path:
 
 @lru_cache(maxsize=4)
 def _session(graph: Path, written: int) -> Callable[[Image], list[Image]]:
-    import onnxruntime
-
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(processors(), 8)
+    options.enable_mem_pattern = False  # it plans anew for each photo size, and delays the first result
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the codecs need those cores
     installed = onnxruntime.get_available_providers()
     providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in installed]

@@ -8,6 +8,7 @@ __all__ = ['Method', 'METHODS', 'resolve_method', 'check_strength', 'remove']
 # %% ../nbs/api/removal.ipynb #f1a83f6c
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import cv2
@@ -25,6 +26,9 @@ Method = Callable[[Image], Image]
 
 METHODS: dict[str, Callable[[], Method]] = {
     "fast": lambda: load_network("fast"),
+    "kmeans": lambda: import_module("reflectfast.classical.kmeans").KMeans(),
+    "li-brown": lambda: import_module("reflectfast.classical.li_brown").LiBrown(),
+    "arvanitopoulos": lambda: import_module("reflectfast.classical.arvanitopoulos").Arvanitopoulos(),
 }
 
 

@@ -125,7 +125,8 @@ def test_the_recover_command(cli, captures, capture):
     assert status == 1 and "already exists" in errors
     status, _, errors = cli("recover", source, "absent.jpg", "-o", "other.jpg")
     assert status == 1 and "absent.jpg" in errors
-    assert PROBLEMS["no change"] in cli("recover", source, source, "-o", "clean.jpg", "--overwrite")[2]
+    status, _, errors = cli("recover", source, source, "-o", "clean.jpg", "--overwrite")
+    assert status == 1 and PROBLEMS["no change"] in errors
 
     cli("recover", source, reference, "-o", "thesis.png", "--thesis")
     assert np.array_equal(read_rgb("thesis.png"), rf.recover(source, reference, **THESIS).background)

@@ -97,8 +97,12 @@ def resize(image: Image, height: int, width: int) -> Image:
     if image.shape[:2] == (height, width):
         return image
     # Halving has a vectorised path in OpenCV, which makes a 12 MP reduction several times faster.
-    while image.shape[0] >= 4 * height and image.shape[1] >= 4 * width and not (image.shape[0] | image.shape[1]) & 1:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    # It drops an odd last row or column, which is at most an eighth of a pixel of the result.
+    while all(
+        side >= (8 if side % 2 else 4) * target for side, target in zip(image.shape, (height, width), strict=False)
+    ):
+        rows, columns = image.shape[0] // 2, image.shape[1] // 2
+        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
     shrinks = height * width < image.shape[0] * image.shape[1]
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
 

@@ -19,7 +19,7 @@ from PIL.ExifTags import Base
 from PIL.JpegImagePlugin import get_sampling
 
 from .arrays import Image, check_size
-from .metadata import Metadata, kept_exif, kept_xmp
+from .metadata import Metadata, descriptive_tags, kept_exif, kept_xmp
 
 # %% ../../nbs/api/photo/decoding.ipynb #a07e831f
 _TURNS: dict[int, Callable[[Image], Image]] = {
@@ -68,7 +68,7 @@ def _decode_jpeg(header: Any, path: Path) -> Image:
     colour = cv2.IMREAD_GRAYSCALE if header.mode == "L" else cv2.IMREAD_COLOR_RGB
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), colour | cv2.IMREAD_IGNORE_ORIENTATION)
     if pixels is None:
-        raise OSError("the JPEG data is truncated or cannot be decoded")
+        raise OSError("the JPEG data cannot be decoded")
     return _upright(pixels, header)
 
 
@@ -147,8 +147,9 @@ def decode(image: PIL.Image.Image, path: Path | None = None) -> tuple[Image, Met
 
         profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     across, down = map(float, image.info.get("dpi", (0, 0)))
+    exif = descriptive_tags(image.getexif()).tobytes() if image.format == "TIFF" else image.info.get("exif") or b""
     return pixels, Metadata(
-        exif=kept_exif(image.getexif(), pixels.shape[1], pixels.shape[0]),
+        exif=kept_exif(exif, pixels.shape[1], pixels.shape[0]),
         xmp=kept_xmp(image.info.get("xmp") or b""),
         icc_profile=profile,
         dpi=(across, down) if across > 1 and down > 1 else None,

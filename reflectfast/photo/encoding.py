@@ -19,7 +19,7 @@ from PIL.ExifTags import Base
 from PIL.PngImagePlugin import PngInfo
 
 from .arrays import Image, channels, has_alpha, to_dtype, white
-from .metadata import Metadata
+from .metadata import EXIF_MARK, Metadata, descriptive_tags
 
 # %% ../../nbs/api/photo/encoding.ipynb #60ee43b0
 QUALITY = 95
@@ -48,8 +48,9 @@ def _encode_png(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
 
 def _encode_tiff(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     # An EXIF block is a TIFF file without pixels, so the pixels are described in it and appended.
-    tags = PIL.Image.Exif()
-    tags.load(metadata.exif)
+    stored = PIL.Image.Exif()
+    stored.load(metadata.exif)
+    tags = descriptive_tags(stored)
     byte_order = tags.endian or ">"
     data = pixels.astype(pixels.dtype.newbyteorder(byte_order), copy=False)  # type: ignore[arg-type]
     layout = {
@@ -69,7 +70,7 @@ def _encode_tiff(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     tags.update({tag: value for tag, value in layout.items() if value is not None})
     if metadata.dpi:
         tags.update({Base.XResolution: metadata.dpi[0], Base.YResolution: metadata.dpi[1], Base.ResolutionUnit: 2})
-    file.writelines([tags.tobytes().removeprefix(b"Exif\0\0"), data.data])
+    file.writelines([tags.tobytes().removeprefix(EXIF_MARK), data.data])
 
 
 def _encode_webp(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
@@ -80,20 +81,18 @@ def _encode_webp(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
 
 
 def _encode_avif(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
-    if pixels.dtype == np.uint8:
-        PIL.Image.fromarray(pixels).save(file, "AVIF", quality=QUALITY, speed=9, **metadata.options())
-        return
+    deep = pixels.dtype == np.uint16
     blocks = {
-        cv2.IMAGE_METADATA_EXIF: metadata.exif.removeprefix(b"Exif\0\0"),
+        cv2.IMAGE_METADATA_EXIF: metadata.exif.removeprefix(EXIF_MARK),
         cv2.IMAGE_METADATA_XMP: metadata.xmp,
         cv2.IMAGE_METADATA_ICCP: metadata.icc_profile,
     }
     present = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks.items() if block}
-    settings = [cv2.IMWRITE_AVIF_QUALITY, QUALITY, cv2.IMWRITE_AVIF_DEPTH, 10]
+    settings = [cv2.IMWRITE_AVIF_QUALITY, QUALITY, cv2.IMWRITE_AVIF_DEPTH, 10 if deep else 8]
     bgr = (
         pixels if pixels.ndim == 2 else pixels[..., {2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}[channels(pixels)]]
     )
-    encoded, data = cv2.imencodeWithMetadata(".avif", bgr >> 6, list(present), list(present.values()), settings)
+    encoded, data = cv2.imencodeWithMetadata(".avif", bgr >> 6 * deep, list(present), list(present.values()), settings)
     if not encoded:
         raise OSError("the AVIF encoder refused the image")
     file.write(data.data)

@@ -7,17 +7,16 @@ __all__ = ['PhotoLike', 'Photo', 'read_photo', 'read_rgb', 'format_of', 'write_p
 
 # %% ../../nbs/api/photo/files.ipynb #099b0eb3
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pillow_heif
+from PIL import TiffImagePlugin
 from PIL.ExifTags import Base
 
-from .arrays import MAX_PIXELS, Image, check_image, check_size, to_rgb
+from .arrays import MAX_PIXELS, Image, check_image, to_rgb
 from .decoding import decode
 from .encoding import FORMATS, encode
 from .metadata import Metadata
@@ -25,12 +24,15 @@ from ..storage import PathLike, atomic, describe, require_new
 
 # %% ../../nbs/api/photo/files.ipynb #b7e69e66
 pillow_heif.register_heif_opener()
+for _order, _layout in [(b"II", "LA;16L"), (b"MM", "LA;16B")]:
+    TiffImagePlugin.OPEN_INFO.setdefault((_order, 1, (1,), 1, (16, 16), (2,)), ("LA", _layout))
 if PIL.Image.MAX_IMAGE_PIXELS:
     PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 _SUFFIXES = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
 _RAW_SUFFIXES = {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw"}
 _RAW_SUFFIXES |= {".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+_TOO_LARGE = f"is too large; the limit is {MAX_PIXELS // 10**6} MP"
 _RAW_ADVICE = "is camera RAW; export a 16-bit TIFF from your RAW developer and clean that"
 
 
@@ -46,36 +48,41 @@ class Photo:
 PhotoLike = PathLike | PIL.Image.Image | Image | Photo
 
 # %% ../../nbs/api/photo/files.ipynb #337d6c1f
-def _check_header(header: PIL.Image.Image) -> None:
-    check_size(*header.size)
+def _objection(header: PIL.Image.Image) -> str | None:
+    "Why a sound file is refused."
+    if header.width * header.height > MAX_PIXELS:
+        return _TOO_LARGE
     if header.format == "TIFF":  # most RAW formats are TIFF files whose first picture is a preview
         tags = header.getexif()
         if Base.DNGVersion in tags or tags.get(Base.NewSubfileType, 0) & 1:
-            raise ValueError(_RAW_ADVICE)
+            return _RAW_ADVICE
     if header.format not in ("MPO", "HEIF") and getattr(header, "is_animated", False):
         size = header.size
         header.seek(1)
         if header.size == size:
-            raise ValueError("holds several frames or pages; export the one to clean")
+            return "holds several frames or pages; export the one to clean"
         header.seek(0)
+    return None
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+def _read_file(path: Path) -> Photo:
     with path.open("rb") as file:
+        if path.suffix.lower() in _RAW_SUFFIXES:
+            raise ValueError(_RAW_ADVICE)
         try:
-            if path.suffix.lower() in _RAW_SUFFIXES:
-                raise ValueError(_RAW_ADVICE)
             with PIL.Image.open(file, formats=list(FORMATS)) as header:
-                _check_header(header)
-                yield header
+                if not (objection := _objection(header)):
+                    return Photo(*decode(header, path), "JPEG" if header.format == "MPO" else header.format)
         except PIL.UnidentifiedImageError:
-            kinds = "is not a readable JPEG, PNG, TIFF (8 or 16 bits), WebP, AVIF or HEIC image"
-            raise ValueError(f"{path}: {kinds if path.stat().st_size else 'is empty'}") from None
+            kinds = "is damaged, or is not a JPEG, PNG, TIFF (8 or 16 bits), WebP, AVIF or HEIC image"
+            objection = kinds if path.stat().st_size else "is empty"
         except PIL.Image.DecompressionBombError:
-            raise ValueError(f"{path}: is too large; the limit is {MAX_PIXELS // 10**6} MP") from None
+            objection = _TOO_LARGE
+        except MemoryError:
+            raise
         except Exception as error:  # each codec has exceptions of its own
-            raise ValueError(f"{path}: {describe(error)}") from error
+            raise ValueError(f"is truncated or damaged ({describe(error)})") from error
+    raise ValueError(objection)
 
 
 def read_photo(source: PhotoLike) -> Photo:
@@ -90,9 +97,11 @@ def read_photo(source: PhotoLike) -> Photo:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"expected a path, a PIL image or a NumPy array, not {type(source).__name__}")
     path = Path(source).expanduser()
-    with _opened(path) as header:
-        pixels, metadata = decode(header, path)
-        return Photo(check_image(pixels), metadata, "JPEG" if header.format == "MPO" else header.format)
+    try:
+        photo = _read_file(path)
+        return replace(photo, pixels=check_image(photo.pixels))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
 
 
 def read_rgb(source: PhotoLike) -> Image:
@@ -125,8 +134,10 @@ def write_photo(
     with atomic(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
         try:
             encode(file, pixels, metadata or Metadata(), format)
-        except (ValueError, RuntimeError) as error:
-            raise ValueError(f"{path}: {error}") from error
+        except OSError:
+            raise
+        except Exception as error:  # each codec has exceptions of its own
+            raise ValueError(f"{path}: {describe(error)}") from error
     return path
 
 # %% ../../nbs/api/photo/files.ipynb #106fde5f

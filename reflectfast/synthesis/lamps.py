@@ -34,7 +34,7 @@ def draw_lamps(height: int, width: int, rng: np.random.Generator) -> Image:
     for _ in range(rng.integers(1, 4)):
         outline, counts = _outline(rng), rng.choice([1, 1, 1, 2, 2, 3, 5], 2)
         spacing = np.ptp(outline, axis=0) * rng.uniform(1.15, 2, 2) + rng.uniform(0, 1.5, 2)
-        places = (np.indices(counts).reshape(2, -1).T - (counts - 1) / 2) * spacing
+        places = (np.indices(counts.tolist()).reshape(2, -1).T - (counts - 1) / 2) * spacing
         corners = places[:, None] + outline
         depth = 1 + corners @ rng.uniform(-0.4, 0.4, 2) / np.abs(corners).max()
         angle = rng.uniform(0, math.pi)

@@ -36,7 +36,7 @@ from .losses import Loss
 from .optimizer import build_optimizer
 from .recipes import Recipe, change, load_recipe
 from .records import Checkpoint, Log, claim_folder
-from .sources import find_sources
+from .sources import find_sources, preload
 from .validation import ValidationSets
 
 # %% ../../nbs/api/training/learner.ipynb #7429fe48
@@ -108,6 +108,7 @@ def build_learner(
     pairs = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
     training, validation = find_sources(photos, pairs, aside=recipe.aside)
     examples, sets = Examples(training, recipe), ValidationSets(validation, recipe.validation)
+    preload(training)
     device = prepare_device()
     rank, processes = placement()
     torch.manual_seed(recipe.seed)
@@ -137,8 +138,6 @@ def train(
 ) -> Path:
     "Train, or resume, and export the model. The run folder (`runs/RECIPE` by default) works as `method=`."
     folder = Path(output or Path("runs", recipe if isinstance(recipe, str) else "custom"))
-    if "images" in settings:
-        settings.setdefault("minutes", 0)
     recipe = load_recipe(recipe, **settings) if isinstance(recipe, str) else change(recipe, settings)
     learn = build_learner(recipe, photos, pairs, folder=folder)
     if learn.budget.images:

@@ -12,11 +12,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from ..inference import STRIDE
+from ..inference import SHIPPED, STRIDE
 from ..storage import describe
 
 # %% ../../nbs/api/training/recipes.ipynb #22771c2a
@@ -31,7 +30,7 @@ class Recipe:
     start: str = ""  # a shipped model or a run folder to take all starting weights from
     widths: tuple[int, ...] = (24, 48, 64, 96, 96)  # channels of the pyramid at strides 2 to 32
     blocks: tuple[int, ...] = (1, 2, 2, 2, 1)  # residual blocks on each level
-    working_size: int = 256  # the largest short side that the exported model sees
+    working_size: int = 192  # the largest short side that the exported model sees
     vgg: str = "vgg19.tv_in1k"  # for the perceptual losses and the hypercolumn generator
     vgg_pretrained: bool = True
     critic_width: int = 64  # channels in the critics' first layer
@@ -40,7 +39,7 @@ class Recipe:
     mix: dict[str, float] = field(default_factory=lambda: {"glass-ideal": 7, "clean": 1, "pairs": 2})  # see `Examples`
     size: int = 160  # side of a training crop
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
-    jitter: bool = True  # whether to vary exposure, contrast and colour
+    jitter: bool = True  # whether to vary exposure, contrast, colour and focus
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
     batch_size: int = 16
@@ -129,11 +128,13 @@ def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
         except (ValueError, KeyError):
             expected = _EXPECTED[get_origin(kinds[name]) or kinds[name]]
             raise ValueError(f"{name} = {value}: expected {expected}") from None
+    if "images" in values:  # the budget that is named wins over one that was inherited
+        values.setdefault("minutes", 0.0)
     return replace(recipe, **values)
 
 # %% ../../nbs/api/training/recipes.ipynb #83b80619
 def _sections() -> dict[str, dict[str, str]]:
-    package = Path(str(files("reflectfast")))
+    package = SHIPPED.parent
     installed = package / "settings.ini"
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"), default_section="")
     try:
@@ -145,7 +146,7 @@ def _sections() -> dict[str, dict[str, str]]:
     return {name.strip(): dict(parser[name]) for name in parser.sections()}
 
 
-def load_recipe(name: str, **settings: Any) -> Recipe:
+def load_recipe(name: str, /, **settings: Any) -> Recipe:
     "The recipe of this name in `settings.ini`, with `settings` on top."
     sections, lineage = _sections(), [name]
     merged: dict[str, Any] = {}
@@ -155,7 +156,7 @@ def load_recipe(name: str, **settings: Any) -> Recipe:
         if lineage[-1] in lineage[:-1]:
             raise ValueError(f"settings.ini: [{lineage[-1]}] is its own base")
         merged = sections[lineage[-1]] | merged
-        lineage.append(merged.pop("base", ""))
+        lineage.append(_parse(str, merged.pop("base", "")))
     try:
         recipe = change(Recipe(), merged)
     except ValueError as error:

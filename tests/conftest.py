@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from skimage.data import coffee
+
+from reflectfast.cli import main
+from reflectfast.photo.arrays import shrink, to_dtype
+from reflectfast.samples import write_photos
+from reflectfast.synthesis.glass import Glass
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    "The public data sets, laid out as data/README.md describes."
+    if not os.environ.get("REFLECTFAST_DATA"):
+        pytest.skip("needs the public data sets: set REFLECTFAST_DATA to their folder (see data/README.md)")
+    return Path(os.environ["REFLECTFAST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    "A folder of clean photos."
+    return write_photos(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture(scope="session")
+def picture():
+    "A small 8-bit photo with a reflection, 96 × 64."
+    background = shrink(coffee(), 64)
+    pixels = to_dtype(Glass()(background, background[::-1], seed=4).mixture, "uint8")
+    pixels.flags.writeable = False
+    return pixels
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    "Run a command in `tmp_path`, and return its exit status, output and errors."
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return main(list(map(str, arguments))), *capsys.readouterr()
+
+    return run

@@ -1,0 +1,157 @@
+"""The commands, as a user types them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import reflectfast as rf
+from reflectfast.photo import files
+
+
+@pytest.fixture
+def put(tmp_path, picture):
+    def put(*names, format=None):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(picture).save(tmp_path / name, format)
+
+    return put
+
+
+def listing(folder="."):
+    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_one_photo_matches_the_library(cli, put, picture):
+    put("my photo 窓.PNG")
+    assert cli("remove", "my photo 窓.PNG", "--strength", 0.5) == (0, "my photo 窓-clean.PNG\n", "")
+    assert np.array_equal(Image.open("my photo 窓-clean.PNG"), rf.remove(picture, strength=0.5).background)
+
+
+def test_a_single_output_is_never_replaced_unasked(cli, put):
+    put("a.jpg")
+    Path("out.png").write_text("precious")
+    status, _, errors = cli("remove", "a.jpg", "-o", "out.png")
+    assert status == 1 and "--overwrite" in errors and Path("out.png").read_text() == "precious"
+    assert cli("remove", "a.jpg", "-o", "a.jpg")[0] == 1
+    assert cli("remove", "a.jpg", "-o", "out.png", "--overwrite")[0] == 0 and Image.open("out.png").format == "PNG"
+
+
+def test_a_batch_names_bad_files_and_goes_on(cli, put):
+    put("in/a.jpg", "in/a.png", "in/sub/a.jpg", "in/.hidden.jpg", "in/.cache/b.jpg", "in/cut.jpg")
+    Path("in/cut.jpg").write_bytes(Path("in/a.jpg").read_bytes()[:900])
+    for name, text in {"empty.jpg": "", "text.png": "hello", "a.xmp": "<x/>", "._a.jpg": "x", "b.nef": "x"}.items():
+        Path("in", name).write_text(text)
+    status, output, errors = cli("remove", "in", "missing.jpg", "-o", "out")
+    assert (status, output) == (1, "3 cleaned, 5 failed\n") and listing("out") == ["a.jpg", "a.png", "sub/a.jpg"]
+    causes = {
+        "b.nef": "RAW",
+        "cut.jpg": "truncated",
+        "empty.jpg": "empty",
+        "text.png": "not a JPEG",
+        "missing.jpg": "No such",
+    }
+    for line, (name, cause) in zip(errors.splitlines(), causes.items(), strict=True):
+        assert cause in line.split(f"{name}: ")[1]
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "in/cleaned"]])
+def test_a_second_run_carries_on(cli, put, output):
+    put("in/a.jpg", "in/b.jpg")
+    cli("remove", "in", *output, "--reflection", "--side-by-side")
+    complete = listing()
+    assert len(complete) == 8
+    Path("in/cleaned/b.jpg" if output else "in/b-clean.jpg").unlink()
+    status, summary, _ = cli("remove", "in", *output)
+    assert status == 0 and summary.startswith("1 cleaned, 1 skipped") and listing() == complete
+    assert cli("remove", "in", *output, "--overwrite")[1] == "2 cleaned\n" and listing() == complete
+
+
+def test_two_inputs_never_share_an_output(cli, put):
+    put("x/a.jpg", "y/A.jpg")
+    status, _, errors = cli("remove", "x", "y", "-o", "out", "--overwrite")
+    assert status == 1 and "would both be written" in errors and not Path("out").exists()
+    assert "names one file" in cli("remove", "x/a.jpg", "y/A.jpg", "-o", "out.jpg")[2]
+    assert cli("remove", "x", "x/a.jpg", "-o", "out")[1] == "1 cleaned\n"
+
+
+def test_a_wrong_extension_keeps_the_true_format(cli, picture):
+    Image.fromarray(np.dstack([picture, picture[..., 0]])).save("a.jpg", "PNG")
+    assert cli("remove", "a.jpg")[0] == 0 and Image.open("a-clean.jpg").mode == "RGBA"
+    assert "transparency" in cli("remove", "a.jpg", "-o", "b.jpg")[2] and not Path("b.jpg").exists()
+
+
+def test_a_full_disk_leaves_the_old_file(cli, put, monkeypatch):
+    def fill_up(file, *arguments):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    put("a.jpg", "a-clean.jpg")
+    before = Path("a-clean.jpg").read_bytes()
+    monkeypatch.setattr(files, "encode", fill_up)
+    status, _, errors = cli("remove", "a.jpg", "--overwrite")
+    assert status == 1 and "No space" in errors
+    assert listing() == ["a-clean.jpg", "a.jpg"] and Path("a-clean.jpg").read_bytes() == before
+
+
+def test_a_mask_file(cli, put, picture):
+    put("a.png")
+    left = np.indices(picture.shape[:2])[1] < 45
+    Image.fromarray(left).convert("RGB").save("mask.jpg", quality=60)
+    assert cli("remove", "a.png", "--mask", "mask.jpg")[0] == 0
+    changed = (np.asarray(Image.open("a-clean.png")) != picture).any(axis=2)
+    assert changed[left].any() and not changed[~left].any()
+    Image.new("L", (5, 5)).save("small.png")
+    assert "the mask is 5 × 5" in cli("remove", "a.png", "--mask", "small.png", "--overwrite")[2]
+
+
+def test_synthesize_clean_and_evaluate(cli, photos):
+    assert cli("synthesize", photos, "-o", "set", "--model", "zhang", "--count", 3, "--size", 64)[0] == 0
+    cli("remove", "set/blended", "-o", "theirs")
+    status, output, _ = cli("evaluate", "set", "--method", "fast", "--outputs", "theirs", "--csv", "scores.csv")
+    scores = pd.read_csv("scores.csv").groupby("method").psnr.mean()
+    assert status == 0 and scores["fast"] == scores["theirs"] > scores["input"] and f"{scores['input']:.2f}" in output
+    Path("set/transmission_layer/00001.png").unlink()
+    assert "00001.png" in cli("evaluate", "set")[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["remove", "a.jpg", "--method", "best"], "choose from fast"),
+        (["remove", "a.jpg", "--strength", "nan"], "between 0 and 1"),
+        (["remove", "a.jpg", "-o", "b.gif"], "cannot tell the format"),
+        (["evaluate", "."], "no pairs found"),
+        (["synthesize", "nowhere", "-o", "set"], "no such folder"),
+        (["train", "tiny", "--photos", "."], "at least 3 clean photos"),
+        (["train", "tiny", "--photos", ".", "--set", "sed=1"], "did you mean seed"),
+        (["train", "tiniest", "--photos", "."], "no recipe 'tiniest'"),
+        (["benchmark", "everything"], "choose from"),
+    ],
+)
+def test_mistakes_get_one_line_and_write_nothing(cli, put, arguments, message):
+    put("a.jpg")
+    status, _, errors = cli(*arguments)
+    assert status == 1 and message in errors and errors.count("\n") == 1 and listing() == ["a.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [(["--help"], {"numpy", "cv2"}), (["remove", "a.jpg"], {"torch", "fastai", "pandas", "matplotlib", "scipy"})],
+)
+def test_heavy_libraries_stay_unloaded(tmp_path, put, arguments, absent):
+    put("a.jpg")
+    command = [sys.executable, "-X", "importtime", "-m", "reflectfast", *arguments]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "reflectfast.cli" in imported and not imported & absent
+
+
+def test_the_benchmark_runs(cli):
+    status, output, _ = cli("benchmark", "--quick")
+    assert status == 0 and len(output.splitlines()) > 10 and all(" × " in line for line in output.splitlines())

@@ -1,0 +1,256 @@
+"""Files as cameras and editors write them. Inputs are made, and outputs read, by other libraries than ours."""
+
+import io
+import struct
+import zlib
+
+import cv2
+import imagecodecs
+import numpy as np
+import pillow_heif
+import pytest
+import tifffile
+from PIL import Image, ImageCms, ImageOps
+from PIL.ExifTags import GPS, IFD, Base
+from PIL.PngImagePlugin import PngInfo
+
+import reflectfast as rf
+from reflectfast.photo.files import read_photo
+
+SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"]
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+XMP = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><dc:title>Café 窓</dc:title></x:xmpmeta>'.encode()
+
+
+def passed_through(path, suffix=None):
+    "The file that `path` becomes under a method that changes nothing."
+    return rf.remove(path, method=lambda image: image).save(path.with_name("out" + (suffix or path.suffix)))
+
+
+def distance(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
+
+
+def save_tagged(path, pixels, orientation=1):
+    exif, text = Image.Exif(), PngInfo()
+    exif.update({Base.Make: "Acme", Base.Orientation: orientation})
+    exif[IFD.Exif] = {Base.DateTimeOriginal: "2020:05:17 10:00:00"}
+    exif[IFD.GPSInfo] = {GPS.GPSLatitudeRef: "N"}
+    if path.suffix == ".tif":
+        exif[Base.XMLPacket] = XMP
+    text.add_itxt("XML:com.adobe.xmp", XMP.decode())
+    Image.fromarray(pixels).save(
+        path,
+        exif=exif.tobytes(),
+        xmp=XMP,
+        pnginfo=text,
+        icc_profile=PROFILE,
+        **({} if path.suffix == ".tif" else {"quality": 95}),
+    )
+    return path
+
+
+def assert_tagged(path):
+    with Image.open(path) as image:
+        exif = image.getexif()
+        assert exif[Base.Make] == "Acme" and exif.get(Base.Orientation, 1) == 1
+        assert exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] == "2020:05:17 10:00:00"
+        assert exif.get_ifd(IFD.GPSInfo)[GPS.GPSLatitudeRef] == "N"
+        assert image.info["icc_profile"] == PROFILE and "Café 窓".encode() in image.info["xmp"]
+
+
+@pytest.mark.parametrize("target", SUFFIXES)
+@pytest.mark.parametrize("source", SUFFIXES)
+def test_metadata_survives_between_any_two_formats(tmp_path, picture, source, target):
+    output = passed_through(save_tagged(tmp_path / f"in{source}", picture), target)
+    assert_tagged(output)
+    with Image.open(output) as image:
+        assert distance(image, picture) < 5
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_output_is_upright(tmp_path, picture, suffix, orientation):
+    upright = ImageOps.exif_transpose(
+        Image.open(io.BytesIO(save_tagged(tmp_path / "r.png", picture, orientation).read_bytes()))
+    )
+    output = passed_through(save_tagged(tmp_path / f"in{suffix}", picture, orientation))
+    assert_tagged(output)
+    with Image.open(output) as image:
+        assert image.size == upright.size and distance(image, upright) < 5
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_16_bit_png_keeps_every_bit(tmp_path, channels):
+    deep = np.random.default_rng(0).integers(0, 65536, (9, 14, channels), np.uint16).squeeze()
+    (tmp_path / "in.png").write_bytes(imagecodecs.png_encode(deep))
+    assert np.array_equal(imagecodecs.png_decode(passed_through(tmp_path / "in.png").read_bytes()), deep)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compression": "lzw"}, {"compression": "zlib", "predictor": True}, {"byteorder": ">"}, {"tile": (16, 16)}],
+)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_16_bit_tiff_keeps_every_bit(tmp_path, channels, options):
+    deep = np.random.default_rng(0).integers(0, 65536, (20, 30, channels), np.uint16).squeeze()
+    tifffile.imwrite(tmp_path / "in.tif", deep, **options)
+    assert np.array_equal(tifffile.imread(passed_through(tmp_path / "in.tif")), deep)
+
+
+def test_16_bit_tiff_in_planes_and_turned(tmp_path):
+    deep = np.random.default_rng(0).integers(0, 65536, (20, 30, 3), np.uint16)
+    turned = [(Base.Orientation, "H", 1, 6, True)]
+    tifffile.imwrite(
+        tmp_path / "in.tif", deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate", extratags=turned
+    )
+    assert np.array_equal(tifffile.imread(passed_through(tmp_path / "in.tif")), np.rot90(deep, -1))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".avif", ".heic"])
+def test_deep_output_keeps_metadata_and_depth(tmp_path, picture, suffix):
+    photo = read_photo(save_tagged(tmp_path / "in.png", picture))
+    deep = rf.Separation(photo, picture.astype(np.uint16) * 257).save(tmp_path / f"deep{suffix}")
+    assert_tagged(output := passed_through(deep))
+    pixels = read_photo(output).pixels
+    assert pixels.dtype == np.uint16 and distance(pixels / 257, picture) < 5
+
+
+def test_10_bit_heic_and_avif_are_read_at_full_scale(tmp_path):
+    ramp = np.tile(np.arange(0, 1024, 2, dtype=np.uint16)[None, :, None], (64, 1, 3))
+    pillow_heif.encode("RGB;16", (512, 64), (ramp << 6).tobytes(), tmp_path / "in.heic", quality=-1)
+    (tmp_path / "in.avif").write_bytes(imagecodecs.avif_encode(ramp, bitspersample=10))
+    for name in ("in.heic", "in.avif"):
+        pixels = read_photo(tmp_path / name).pixels
+        assert len(np.unique(pixels)) > 400 and distance(pixels / 64, ramp) < 2
+
+
+@pytest.mark.parametrize(("mode", "result"), [("1", "L"), ("L", "L"), ("LA", "LA"), ("P", "RGB"), ("RGBA", "RGBA")])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_modes(tmp_path, picture, suffix, mode, result):
+    source = Image.fromarray(np.dstack([picture, picture[..., 0]]) if "A" in mode else picture).convert(mode)
+    source.save(tmp_path / f"in{suffix}")
+    with Image.open(passed_through(tmp_path / f"in{suffix}")) as image:
+        assert image.mode == result and np.array_equal(image, source.convert(result))
+
+
+def test_transparent_palette_entry_becomes_alpha(tmp_path, picture):
+    palette = Image.fromarray(picture).quantize(8)
+    palette.save(tmp_path / "in.png", transparency=3)
+    assert np.array_equal(rf.remove(tmp_path / "in.png").background[..., 3] == 0, np.asarray(palette) == 3)
+
+
+@pytest.mark.parametrize("suffix", [".webp", ".avif", ".heic"])
+def test_alpha_in_lossy_formats(tmp_path, picture, suffix):
+    Image.fromarray(np.dstack([picture, picture[..., 0]])).save(tmp_path / f"in{suffix}", quality=95)
+    with Image.open(passed_through(tmp_path / f"in{suffix}")) as image:
+        assert distance(image.getchannel("A"), picture[..., 0]) < 2
+
+
+@pytest.mark.parametrize(
+    "options", [{"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}, {"dpi": (300, 300)}]
+)
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_jpeg_decodes_as_pillow_does(tmp_path, picture, mode, options):
+    Image.fromarray(picture).convert(mode).save(tmp_path / "in.jpg", **options)
+    with Image.open(tmp_path / "in.jpg") as source, Image.open(passed_through(tmp_path / "in.jpg")) as output:
+        assert np.array_equal(read_photo(tmp_path / "in.jpg").pixels, source)
+        assert output.mode == mode and output.info.get("dpi") == source.info.get("dpi")
+        assert max(output.quantization[0]) == 12  # quality 95
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_cmyk_without_a_profile(tmp_path, suffix):
+    Image.new("CMYK", (16, 16), (0, 255, 128, 51)).save(tmp_path / f"in{suffix}")
+    with Image.open(passed_through(tmp_path / f"in{suffix}")) as image:
+        assert image.mode == "RGB" and distance(image, (204, 0, 102)) < 2
+
+
+def cmyk_profile():
+    "A press that prints mid grey whatever the inks."
+    table = b"mft1" + bytes(4) + bytes([4, 3, 2, 0]) + struct.pack(">9i", *(65536 * np.eye(3, dtype=int).ravel()))
+    table += bytes(range(256)) * 4 + bytes([128, 128, 128]) * 16 + bytes(range(256)) * 3
+    header = bytearray(PROFILE[:128])
+    header[:24] = struct.pack(">I4sI", 144 + len(table), b"lcms", 0x02100000) + b"prtrCMYKLab "
+    return bytes(header) + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+def test_cmyk_goes_through_its_profile(tmp_path):
+    Image.new("CMYK", (16, 16), (0, 255, 128, 51)).save(tmp_path / "in.jpg", icc_profile=cmyk_profile())
+    with Image.open(passed_through(tmp_path / "in.jpg")) as image:
+        assert np.ptp(np.asarray(image)) <= 2 and image.info["icc_profile"][16:19] == b"RGB"
+
+
+def test_second_picture_and_preview_are_dropped(tmp_path, picture):
+    preview = cv2.imencode(".jpg", picture[:8, :8])[1].tobytes()
+    first = struct.pack("<2sHIHHHI4sI", b"II", 42, 8, 1, Base.Make, 2, 4, b"Acm\0", 26)
+    second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 56, 514, 4, 1, len(preview), 0)
+    image, xmp = Image.fromarray(picture), b'<rdf:Description hdrgm:Version="1.0" xmp:Rating="4"/>'
+    options = {"save_all": True, "append_images": [image], "exif": b"Exif\0\0" + first + second + preview, "xmp": xmp}
+    image.save(tmp_path / "in.jpg", "MPO", **options)
+    assert (tmp_path / "in.jpg").read_bytes().count(b"\xff\xd8\xff") == 4  # two pictures, each with its preview
+    output = passed_through(tmp_path / "in.jpg").read_bytes()
+    assert output.count(b"\xff\xd8\xff") == 1 and b"Acm" in output and b"hdrgm" not in output and b"Rating" in output
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_truncated_file_is_named(tmp_path, suffix):
+    path = tmp_path / f"cut{suffix}"
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)).save(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(ValueError, match=f"cut{suffix}: ."):
+        rf.remove(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.CR2", {}),
+        ("a.tif", {"subfiletype": 1}),
+        ("a.jpg", {"extratags": [(Base.DNGVersion, "B", 4, (1, 4, 0, 0), True)]}),
+    ],
+)
+def test_raw_is_refused_under_any_name(tmp_path, picture, name, options):
+    tifffile.imwrite(tmp_path / name, picture, **options)
+    with pytest.raises(ValueError, match="export a 16-bit TIFF"):
+        rf.remove(tmp_path / name)
+
+
+def test_several_pages_are_refused(tmp_path, picture):
+    Image.fromarray(picture).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(~picture)])
+    with pytest.raises(ValueError, match="several frames or pages"):
+        rf.remove(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(
+    ("side", "message"), [(14_200, "truncated"), (16_000, "limit is 250 MP"), (60_000, "limit is 250 MP")]
+)
+def test_size_limit_comes_from_the_header(tmp_path, side, message):
+    path = tmp_path / "huge.png"
+    Image.new("L", (64, 64)).save(path)
+    header = b"IHDR" + struct.pack(">II5B", side, side, 8, 0, 0, 0, 0)
+    path.write_bytes(path.read_bytes()[:12] + header + struct.pack(">I", zlib.crc32(header)) + path.read_bytes()[33:45])
+    with pytest.raises(ValueError, match=message):
+        rf.remove(path)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_one_pixel(tmp_path, suffix):
+    Image.new("RGB", (1, 1), "teal").save(tmp_path / f"in{suffix}")
+    with Image.open(rf.remove(tmp_path / f"in{suffix}").save(tmp_path / f"out{suffix}")) as image:
+        assert image.size == (1, 1)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_accented_text_in_exif_survives(tmp_path, picture, suffix):
+    exif = Image.Exif()
+    exif.update({Base.Artist: "Zoë".encode(), Base.Orientation: 6})
+    Image.fromarray(picture).save(tmp_path / "in.jpg", exif=exif)
+    between = passed_through(tmp_path / "in.jpg", suffix).rename(tmp_path / f"between{suffix}")
+    assert "Zoë".encode() in passed_through(between, ".jpg").read_bytes()
+
+
+def test_a_malformed_exif_tag_is_carried_along(tmp_path, picture):
+    resolution_as_text = struct.pack("<2sHIHHHI4sI", b"II", 42, 8, 1, Base.XResolution, 2, 4, b"n/a\0", 0)
+    Image.fromarray(picture).save(tmp_path / "in.jpg", exif=b"Exif\0\0" + resolution_as_text)
+    assert resolution_as_text in passed_through(tmp_path / "in.jpg").read_bytes()

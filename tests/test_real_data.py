@@ -1,0 +1,62 @@
+"""The shipped model and the reader on the public data sets. These skip without REFLECTFAST_DATA."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import reflectfast as rf
+from reflectfast.datasets import find_pairs
+
+ROOT = Path(__file__).parent.parent
+SIR2 = ["Postcard Dataset", "SolidObjectDataset", "Wildscene"]
+
+
+@pytest.fixture(scope="module")
+def scores(data):
+    sets = [data / "test/SIR2", data / "test/real20"]
+    return rf.evaluate("fast", sets, clean=data / "test/clean", metrics=["psnr"])
+
+
+@pytest.fixture(scope="module")
+def psnr(scores):
+    return rf.summarize(scores).psnr
+
+
+def test_every_pair_is_found(data):
+    sets = [data / "test" / name for name in ("SIR2", "real20", "CEILNet")]
+    counts = Counter(pair.dataset.name for folder in sets for pair in find_pairs(folder))
+    assert counts == dict(zip([*SIR2, "real20", "CEILNet"], [199, 200, 55, 20, 100], strict=True))
+
+
+def test_the_untouched_input_reproduces_the_thesis(psnr):
+    assert psnr["SolidObjectDataset", "input"] == pytest.approx(23.62, abs=0.005)
+    assert psnr["Wildscene", "input"] == pytest.approx(25.89, abs=0.005)
+
+
+def test_the_model_improves_every_real_set(scores, psnr):
+    assert scores[scores.dataset.isin(SIR2) & (scores.method == "fast")].psnr.mean() >= 24.5
+    assert all(psnr[name, "fast"] > psnr[name, "input"] for name in [*SIR2, "real20"])
+
+
+def test_clean_photos_are_left_alone(psnr):
+    assert psnr["clean", "fast"] >= 38
+
+
+def test_the_documented_scores_are_those_of_the_shipped_weights(psnr):
+    documented = pd.read_csv(ROOT / "reflectfast/weights/fast/scores.csv", index_col=["dataset", "method"]).psnr
+    for name in [*SIR2, "real20", "clean"]:
+        assert psnr[name, "fast"] == pytest.approx(documented[name, "fast"], abs=0.01)
+
+
+def test_real_photos_through_glass_are_cleaned(cli, data):
+    assert cli("remove", data / "unpaired", "-o", "out")[:2] == (0, "30 cleaned\n")
+    darker = []
+    for path in (data / "unpaired").iterdir():
+        before, after = (np.asarray(Image.open(file)) for file in (path, Path("out", path.name)))
+        assert before.shape == after.shape
+        darker.append(after.mean() < before.mean() - 0.5)
+    assert np.mean(darker) > 0.6

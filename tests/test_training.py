@@ -1,0 +1,142 @@
+"""Whole training runs: killed, resumed, diverging, and in two processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from fastai.callback.core import Callback
+
+import reflectfast as rf
+from reflectfast.training.export import load_generator
+from reflectfast.training.learner import build_learner
+from reflectfast.training.recipes import load_recipe
+
+# Everything that has state: critics, a frozen start, the weight average and both optimisers.
+GAN = {
+    "loss": "rmse:1 adversarial:0.1",
+    "critic_width": 4,
+    "frozen_images": 8,
+    "size": 32,
+    "batch_size": 2,
+    "images": 24,
+    "epoch_images": 12,
+    "checkpoint_seconds": 0,
+    "validation": "",
+}
+
+
+def script(tmp_path, photos, body):
+    "A program that builds the learner for `GAN` in tmp_path/run, and then runs `body`."
+    start = f"""
+        import os, signal, torch
+        from fastai.callback.core import Callback
+        from reflectfast.training.learner import build_learner
+        from reflectfast.training.recipes import load_recipe
+        learn = build_learner(load_recipe("tiny", **{GAN!r}), {str(photos)!r}, folder={str(tmp_path / "run")!r})
+    """
+    (tmp_path / "script.py").write_text(textwrap.dedent(start) + textwrap.dedent(body))
+    return tmp_path / "script.py"
+
+
+def weights(learn):
+    return [*learn.model.parameters(), *learn.average.averaged.parameters(), *learn.adversarial.critics.parameters()]
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, photos):
+    body = """
+        class Kill(Callback):
+            def after_backward(self):
+                if self.learn.budget.images > 17:
+                    os.kill(os.getpid(), signal.SIGKILL)
+        learn.fit(9, cbs=Kill())
+    """
+    assert subprocess.run([sys.executable, script(tmp_path, photos, body)]).returncode == -9
+    resumed = build_learner(load_recipe("tiny", **GAN), photos, folder=tmp_path / "run")
+    assert resumed.budget.images == 16
+    resumed.fit(9)
+    random_state = torch.get_rng_state()
+    unbroken = build_learner(load_recipe("tiny", **GAN), photos)
+    unbroken.fit(9)
+    assert all(map(torch.equal, weights(resumed), weights(unbroken))) and torch.equal(
+        random_state, torch.get_rng_state()
+    )
+    log = pd.read_csv(tmp_path / "run/log.csv")
+    for term in ("loss", "rmse", "adversarial", "critic"):
+        assert np.allclose(log[term], [row[term] for row in unbroken.log.rows], rtol=1e-4)
+
+
+def test_two_processes_see_different_batches_and_keep_equal_weights(tmp_path, photos):
+    body = f"""
+        seen = []
+        class Watch(Callback):
+            def after_pred(self):
+                seen.extend(self.learn.xb[0].sum((1, 2, 3)).tolist())
+        learn.fit(9, cbs=Watch())
+        weights = [*learn.model.parameters(), *learn.adversarial.critics.parameters()]
+        torch.save([seen, weights], f"{tmp_path}/{{torch.distributed.get_rank()}}.pt")
+    """
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # `--multi_gpu` is accelerate's way to start several processes; without a GPU they train on the CPU.
+    options = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
+    command = [sys.executable, "-m", "accelerate.commands.launch", *options.split(), script(tmp_path, photos, body)]
+    subprocess.run(command, check=True, timeout=300, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    (first, first_weights), (second, second_weights) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert len(first) == len(second) == 12 and len({*first, *second}) == 24
+    assert all(map(torch.equal, first_weights, second_weights))
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tmp_path, photos):
+    class Poison(Callback):
+        def after_pred(self):
+            if self.learn.budget.images == 6:
+                self.learn.pred = self.learn.pred * torch.nan
+
+    with pytest.raises(FloatingPointError, match="not finite"):
+        build_learner(load_recipe("tiny", **GAN), photos, folder=tmp_path).fit(9, cbs=Poison())
+    assert not torch.is_autocast_enabled("cpu")
+    resumed = build_learner(load_recipe("tiny", **GAN), photos, folder=tmp_path)
+    assert resumed.budget.images == 6 and all(weight.isfinite().all() for weight in weights(resumed))
+
+
+def test_a_checkpoint_cannot_run_code(tmp_path, photos):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    build_learner(load_recipe("tiny"), photos, folder=tmp_path)
+    torch.save({"format": 1, "model": Touch()}, tmp_path / "checkpoint.pt")
+    with pytest.raises(ValueError, match="more than plain data"):
+        build_learner(load_recipe("tiny"), photos, folder=tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_run_by_the_clock_becomes_a_method(cli, photos, picture):
+    cli("synthesize", photos, "-o", "pairs", "--count", 4, "--size", 64)
+    command = ["train", "tiny", "--photos", photos, "--pairs", "pairs", "--minutes", 0.02]
+    status, output, _ = cli(*command, "--set", "seed=3")
+    assert status == 0 and "real_psnr_gain" in output
+    record = json.loads(Path("runs/tiny/run.json").read_text())
+    assert record["recipe"]["seed"] == 3 and record["versions"]["torch"] == torch.__version__.split("+")[0]
+    assert not np.array_equal(rf.remove(picture, method="runs/tiny").background, picture)
+    assert "holds a run with seed = 3" in cli(*command)[2]
+
+
+def test_fine_tuning_starts_from_the_shipped_model(photos, picture):
+    learn = build_learner(load_recipe("fine-tune", validation=""), photos)
+    photo = picture / np.float32(255)
+    for generator in (learn.model, load_generator("fast")):
+        assert np.abs(generator.as_method(256)(photo) - rf.remove(photo).background).max() < 1e-3
+
+
+def test_workers_make_the_same_examples(photos):
+    alone, helped = (build_learner(load_recipe("tiny", workers=workers), photos) for workers in (0, 2))
+    assert all(map(torch.equal, next(iter(alone.dls.train)), next(iter(helped.dls.train))))
