@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from .photo.arrays import Image
 from .photo.files import list_photos, read_rgb, write_photo
 from .storage import PathLike

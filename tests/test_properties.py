@@ -100,5 +100,7 @@ def test_wrong_arrays_say_what_is_expected(image, message):
 
 def test_a_12_mp_photo_keeps_its_finest_detail():
     photo = camera_photo(3000, 4000)
-    before, after = (np.diff(image[1000:2000, 1500:2500, 1].astype(np.float32)) for image in (photo, background_of(photo)))
+    before, after = (
+        np.diff(image[1000:2000, 1500:2500, 1].astype(np.float32)) for image in (photo, background_of(photo))
+    )
     assert np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.9 and 0.8 < after.std() / before.std() < 1.8

@@ -140,3 +140,16 @@ def test_fine_tuning_starts_from_the_shipped_model(photos, picture):
 def test_workers_make_the_same_examples(photos):
     alone, helped = (build_learner(load_recipe("tiny", workers=workers), photos) for workers in (0, 2))
     assert all(map(torch.equal, next(iter(alone.dls.train)), next(iter(helped.dls.train))))
+
+
+@pytest.mark.parametrize("name", ["thesis", "thesis-small-zhang", "hypercolumn-small"])
+def test_the_thesis_recipes_train_and_log_every_term(photos, name):
+    offline = {"pretrained": False, "vgg": "vgg16", "vgg_pretrained": False}
+    brief = {"size": 32, "working_size": 32, "batch_size": 1, "images": 3, "frozen_images": 1, "critic_width": 4}
+    recipe = load_recipe(name, **offline, **brief)
+    learn = build_learner(recipe, photos)
+    before = learn.model.head.weight.clone()
+    learn.fit(1)
+    (row,) = learn.log.rows
+    assert row["loss"] == pytest.approx(sum(weight * row[term] for term, weight in recipe.loss.items()), rel=0.01)
+    assert row["critic"] > 0 and not torch.equal(learn.model.head.weight, before)

@@ -45,7 +45,7 @@ class Adversarial(ExtraLoss):
         self.history: deque[list[list[float]]] = deque(maxlen=50)  # image × critic × (real, generated)
 
     def before_fit(self) -> None:
-        self.critics.to(next(self.learn.model.parameters()).device, memory_format=torch.channels_last)
+        self.critics.to(next(self.learn.model.parameters()).device).to(memory_format=torch.channels_last)
         self.critic_optimizer.load_state_dict(self.critic_optimizer.state_dict())  # moves its state to that device
 
     def _scores(self, images: Tensor) -> list[Tensor]:

@@ -62,6 +62,10 @@ class Examples(Dataset[tuple[Tensor, Tensor, Tensor]]):
             raise ValueError("this recipe trains on real pairs alone; give a folder of them")
         if self.pairs and not self.mix.keys() & real:
             raise ValueError("real pairs were given, but the recipe's mix has no share for them; add pairs:WEIGHT")
+        from_pairs, allowed = sum(self.mix.get(kind, 0) for kind in real), recipe.pair_share * len(self.pairs)
+        if (others := sum(self.mix.values()) - from_pairs) and from_pairs > allowed * (from_pairs + others):
+            scale = allowed * others / ((1 - allowed) * from_pairs)
+            self.mix = {kind: weight * scale if kind in real else weight for kind, weight in self.mix.items()}
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor, Tensor]:
         rng = np.random.default_rng([self.recipe.seed, number])

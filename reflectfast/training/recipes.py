@@ -12,7 +12,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from ..inference import SHIPPED, STRIDE
@@ -37,6 +36,7 @@ class Recipe:
 
     # Data
     mix: dict[str, float] = field(default_factory=lambda: {"glass-ideal": 7, "clean": 1, "pairs": 2})  # see `Examples`
+    pair_share: float = 1.0  # the largest share of the examples that one real pair may supply
     size: int = 160  # side of a training crop
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     jitter: bool = True  # whether to vary exposure, contrast, colour and focus
@@ -69,7 +69,16 @@ class Recipe:
     workers: int = -1  # processes that make examples; -1 for none on a CPU and all spare cores with CUDA
 
     def __post_init__(self) -> None:
-        positive = {"widths", "critic_width", "batch_size", "images", "epoch_images", "learning_rate", "crop"}
+        positive = {
+            "widths",
+            "critic_width",
+            "batch_size",
+            "images",
+            "epoch_images",
+            "learning_rate",
+            "crop",
+            "pair_share",
+        }
         for name, value in vars(self).items():
             values = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
             for number in (number for number in values if not isinstance(number, str) and name != "workers"):
