@@ -33,6 +33,9 @@ class Glass(Synthesis):
     blur: Range = (0.002, 0.04)  # radius of the defocus disc
     ghost_share: float = 0.35  # how often the glass is thick
     ghost_distance: Range = (0.004, 0.035)
+    contrast: Range = (0.7, 1.3)  # the power to which the scene's brightness is raised
+    highlights: Range = (1.0, 6.0)  # how much brighter than white its clipped parts were
+    uneven: Range = (0.0, 0.9)  # spread of the logarithm of the strength across the frame
     shapes_share: float = 0.45  # how often only the scene's bright parts show
     partial_share: float = 0.15  # how often the pane covers a part of the frame
     tint: float = 0.15  # deviation of the logarithm of each channel's gain
@@ -43,9 +46,9 @@ class Glass(Synthesis):
 
     def light(self, background: Image, scene: Image, rng: np.random.Generator) -> Image:
         "The light on the camera's side of the glass, as bright as the pane reflects it."
-        contrast = rng.uniform(1.5, 3.5) if rng.random() < self.shapes_share else rng.uniform(0.7, 1.3)
-        light = radiance(scene, contrast, log_uniform(rng, 1, 6))
-        light *= unevenness(scene.shape[0], scene.shape[1], rng.uniform(0, 0.9), rng)
+        contrast = rng.uniform(1.5, 3.5) if rng.random() < self.shapes_share else rng.uniform(*self.contrast)
+        light = radiance(scene, contrast, log_uniform(rng, *self.highlights))
+        light *= unevenness(scene.shape[0], scene.shape[1], rng.uniform(*self.uneven), rng)
         # Exposure follows the background only in part: a night street still shows the room.
         exposure = math.sqrt(0.08 + 1.5 * float(np.square(background).mean()))
         scale = exposure * log_uniform(rng, *self.strength) / math.sqrt(np.square(light).mean() + 1e-6)

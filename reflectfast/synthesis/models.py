@@ -28,6 +28,18 @@ MODELS: dict[str, Synthesis] = {
     "zhang": Zhang(),
     "glass": Glass(),
     "glass-ideal": Glass(noise=(0, 0), quality=None),
+    "veil-ideal": Glass(
+        strength=(0.06, 0.6),
+        ghost_share=0.5,
+        contrast=(0.45, 1.1),
+        highlights=(1, 1.5),
+        uneven=(0, 0.4),
+        shapes_share=0,
+        partial_share=0,
+        gamma=(1.0, 2.4),
+        noise=(0, 0),
+        quality=None,
+    ),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),
 }
