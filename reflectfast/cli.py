@@ -10,6 +10,7 @@ import argparse
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 import reflectfast
@@ -39,6 +40,7 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
         options = {name: getattr(given, name) for name in ("method", "strength", "mask", "overwrite")}
         with ThreadPoolExecutor(1) as loader:
             if given.method == "fast":  # the model loads while the codecs are imported; an error comes up again below
+                import_module("onnxruntime")  # first, since only the loading itself releases Python's lock
                 loader.submit(reflectfast.load_network)
             report = reflectfast.remove_files(
                 given.inputs, given.output, layers=given.layers or (), on_failure=_warn, **options

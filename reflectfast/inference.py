@@ -15,7 +15,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 import reflectfast
 from .correction import Correction, apply_correction
@@ -73,6 +72,8 @@ def model_folder(model: PathLike) -> Path:
 
 @lru_cache(maxsize=4)
 def _session(graph: Path, written: int) -> Callable[[Image], list[Image]]:
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(processors(), 8)
     options.enable_mem_pattern = False  # it plans anew for each photo size, and delays the first result
