@@ -419,6 +419,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'reflectfast.inference.Network.correction': ( 'api/inference.html#network.correction',
                                                                                      'reflectfast/inference.py'),
                                        'reflectfast.inference._session': ('api/inference.html#_session', 'reflectfast/inference.py'),
+                                       'reflectfast.inference.check_working_size': ( 'api/inference.html#check_working_size',
+                                                                                     'reflectfast/inference.py'),
                                        'reflectfast.inference.load_network': ( 'api/inference.html#load_network',
                                                                                'reflectfast/inference.py'),
                                        'reflectfast.inference.model_folder': ( 'api/inference.html#model_folder',

@@ -94,11 +94,11 @@ def remove_files(
     paths = [Path(path).expanduser() for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     target = Path(output).expanduser() if output else None
     single = len(paths) == 1 and not paths[0].is_dir()
-    named = False
+    named_format = None
     if output and target and not _is_folder(output) and (single or target.exists() or is_photo_name(target)):
         if not single:
             raise ValueError(f"{target}: names one file, but there are several photos; give a folder")
-        named, plan = bool(format_of(target)), {paths[0]: _outputs(target, target.stem, layers)}
+        named_format, plan = format_of(target), {paths[0]: _outputs(target, target.stem, layers)}
     else:
         plan = _plan(paths, target, layers)
     if single and not overwrite:
@@ -116,7 +116,7 @@ def remove_files(
             photo = read_photo(source)
             result = remove(photo, method=method, strength=strength, mask=covered)
             for layer, path in wanted.items():  # a derived name keeps the true format, even under a wrong extension
-                result.save(path, layer=layer, overwrite=overwrite, format=None if named else photo.format)
+                result.save(path, layer=layer, overwrite=overwrite, format=named_format or photo.format)
         except (OSError, ValueError, MemoryError) as error:
             cause = describe(error)
             return cause if cause.startswith(f"{source}:") else f"{source}: {cause}"

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from ..correction import Correction, apply_correction
-from ..inference import STRIDE, working_shape
+from ..inference import check_working_size, working_shape
 from ..photo.arrays import Image, check_image, like, resize, to_float, to_rgb
 
 # %% ../../nbs/api/classical/method.ipynb #807eea7e
@@ -24,8 +24,7 @@ class Classical(ABC):
     working_size: int = 512  # the longest short side that is solved as it is
 
     def __post_init__(self) -> None:
-        if self.working_size < STRIDE:
-            raise ValueError(f"the working size must be at least {STRIDE}, not {self.working_size}")
+        check_working_size(self.working_size)
 
     def __call__(self, image: Image) -> Image:
         "The background, with the shape and dtype of `image`."
