@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from reflectfast.inference import load_network as load_network
     from reflectfast.removal import remove as remove
     from reflectfast.separation import Separation as Separation
+    from reflectfast.spots import Spots as Spots
+    from reflectfast.synthesis.blender import render as render
     from reflectfast.synthesis.models import synthesize as synthesize
     from reflectfast.training.learner import train as train
 
@@ -32,12 +34,14 @@ _HOMES = {
     "KMeans": "classical.kmeans",
     "LiBrown": "classical.li_brown",
     "Separation": "separation",
+    "Spots": "spots",
     "collect": "collection.collect",
     "evaluate": "evaluation.tables",
     "load_network": "inference",
     "recover": "collection.recovery",
     "remove": "removal",
     "remove_files": "batch",
+    "render": "synthesis.blender",
     "summarize": "evaluation.tables",
     "synthesize": "synthesis.models",
     "train": "training.learner",

@@ -19,7 +19,7 @@ from .storage import describe, require_new
 # %% ../nbs/api/cli.ipynb #60cbac57
 Run = Callable[[argparse.Namespace], int | None]
 
-_METHOD_HELP = "fast (the default), kmeans, li-brown, arvanitopoulos, or the folder of a training run"
+_METHOD_HELP = "fast (the default), spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
 
 
 def _remove(parser: argparse.ArgumentParser) -> Run:
@@ -98,16 +98,29 @@ def _collect(parser: argparse.ArgumentParser) -> Run:
     return run
 
 
-def _synthesize(parser: argparse.ArgumentParser) -> Run:
-    "Make a data set of synthetic mixtures from clean photos."
+def _add_dataset_options(parser: argparse.ArgumentParser, size: int) -> None:
     add = parser.add_argument
     add("photos", metavar="PHOTOS", help="a folder of clean photos, or Zhang's synthetic set")
     add("-o", "--output", required=True, metavar="DATASET", help="a new folder, or an unfinished one to carry on in")
-    add("--model", default="glass", help="glass (the default), lamps, zhang, linear or linear-blurred")
     add("--count", type=int, metavar="N", help="the number of pairs; default: one per photo")
-    add("--size", type=int, default=512, metavar="PIXELS", help="the largest short side; default: 512")
+    add("--size", type=int, default=size, metavar="PIXELS", help=f"the largest short side; default: {size}")
     add("--seed", type=int, default=0, help="default: 0")
+
+
+def _synthesize(parser: argparse.ArgumentParser) -> Run:
+    "Make a data set of synthetic mixtures from clean photos."
+    _add_dataset_options(parser, 512)
+    parser.add_argument(
+        "--model", default="glass", help="glass (the default), spots, lamps, zhang, linear or linear-blurred"
+    )
     return lambda given: print(reflectfast.synthesize(**vars(given)))
+
+
+def _render(parser: argparse.ArgumentParser) -> Run:
+    "Make a data set of lamps reflected over clean photos, with Blender."
+    _add_dataset_options(parser, 256)
+    parser.add_argument("--blender", metavar="PROGRAM", help="Blender, or a Python that has bpy; default: blender")
+    return lambda given: print(reflectfast.render(**vars(given)))
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -146,6 +159,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
     add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
     add("--outputs", action="append", default=[], metavar="DIR", help="another method's results, named as the mixtures")
     add("--clean", action="append", default=[], metavar="DIR", help="photos without glass, scored against themselves")
+    add("--masked", action="store_true", help="give each method the pair's mask from spot_masks/")
     add("--csv", metavar="FILE", help="write the scores of each image")
     add("--overwrite", action="store_true", help="replace the CSV file")
 
@@ -155,8 +169,10 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
         if given.csv and not given.overwrite:
             require_new(Path(given.csv))
         methods = given.method or ([] if given.outputs else ["fast"])
-        scores = evaluate(methods, given.datasets, outputs=given.outputs, clean=given.clean)
-        decibels = dict.fromkeys(["psnr", "edge_gain"], "{:.2f}".format) | {"made_worse": "{:.0%}".format}
+        scores = evaluate(methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked)
+        decibels = dict.fromkeys(["psnr", "edge_gain", "inside", "outside"], "{:.2f}".format) | {
+            "made_worse": "{:.0%}".format
+        }
         for name, table in summarize(scores).reset_index("method").groupby("dataset", sort=False):
             print(f"{name}\n{table.to_string(index=False, formatters=decibels, float_format='{:.3f}'.format)}\n")
         if given.csv:
@@ -184,7 +200,7 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
     return run
 
 # %% ../nbs/api/cli.ipynb #381de7a9
-_COMMANDS = [_remove, _recover, _collect, _synthesize, _train, _evaluate, _benchmark]
+_COMMANDS = [_remove, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -30,6 +30,7 @@ class Pair:
     background: Path
     reflection: Path | None = None
     mask: Path | None = None  # white where the background can be trusted
+    spots: Path | None = None  # white where a lamp is reflected
 
     def read(self) -> tuple[Image, Image]:
         "The mixture and the background, in RGB."
@@ -52,6 +53,7 @@ _FOLDER_ROLES = {
     **dict.fromkeys(["transmission_layer", "natural_t", "testa1"], "background"),
     "reflection_layer": "reflection",
     "masks": "mask",
+    "spot_masks": "spots",
 }
 _NAME_ROLES = {"m": "mixture", "g": "background", "r": "reflection"}
 _NAME_ROLES |= {"input": "mixture", "label1": "background", "label2": "reflection"}
@@ -126,9 +128,11 @@ def write_pair(
     *,
     reflection: Image | None = None,
     mask: Image | None = None,
+    spots: Image | None = None,
 ) -> None:
     "Add a pair to the data set in `folder`, without metadata. `name` may be `scene/view`."
-    layers = {"masks": mask, "reflection_layer": reflection, "transmission_layer": background, "blended": mixture}
+    layers = {"masks": mask, "spot_masks": None if spots is None else spots * 1.0, "reflection_layer": reflection}
+    layers |= {"transmission_layer": background, "blended": mixture}
     for subfolder, pixels in layers.items():
         if pixels is not None:  # the other layers may be left over from an interrupted run
             write_photo(Path(folder, subfolder, f"{name}.png"), pixels, overwrite=subfolder != "blended")

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 import reflectfast
-from .correction import Correction, apply_correction
+from .correction import Correction, apply_correction, follow_edges
 from .photo.arrays import Image, check_image, like, resize, to_float, to_rgb
 from .progress import processors
 from .storage import PathLike, read_record
@@ -47,16 +47,22 @@ def working_shape(height: int, width: int, working_size: int) -> tuple[int, int]
 class Network:
     "A method that corrects a photo with what `predict` returns for its reduced copy."
 
-    predict: Callable[[Image], list[Image]]  # the contract's input to its outputs
+    predict: Callable[[Image], list[Image]]  # the contract's inputs, stacked, to its outputs
     working_size: int
+    takes_mask: bool = False
 
-    def correction(self, rgb: Image) -> Correction:
-        "The gain and offset for an RGB image, at the working size."
+    def correction(self, rgb: Image, mask: Image | None = None) -> Correction:
+        "The gain and offset for an RGB image, at the working size. A boolean `mask` goes to a network that takes one."
         height, width = working_shape(rgb.shape[0], rgb.shape[1], self.working_size)
         small = to_float(resize(rgb, height, width))
-        padded = cv2.copyMakeBorder(small, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REFLECT)
+        inputs = small
+        if self.takes_mask:
+            hint = np.zeros((height, width), bool) if mask is None else resize(mask * np.uint8(255), height, width) > 0
+            inputs = np.dstack([small, hint])
+        padded = cv2.copyMakeBorder(inputs, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REFLECT)
         maps = self.predict(np.ascontiguousarray(padded.transpose(2, 0, 1)[None]))
-        return Correction(*(cv2.merge(list(planes[0, :, :height, :width])) for planes in maps))
+        correction = Correction(*(cv2.merge(list(planes[0, :, :height, :width])) for planes in maps))
+        return correction if small.shape == rgb.shape else follow_edges(small, correction)
 
     def __call__(self, image: Image) -> Image:
         "The background, with the shape and dtype of `image`."
@@ -90,7 +96,9 @@ def _session(graph: Path, written: int) -> Callable[[Image], list[Image]]:
         session = onnxruntime.InferenceSession(graph, options, providers=providers)
     except Exception as error:  # ONNX Runtime's exceptions share no other base
         raise ValueError(f"{graph.parent}: the model cannot be loaded ({error})") from error
-    return lambda image: session.run(["gain", "offset"], {"image": image})
+    channels = {"image": slice(3), "mask": slice(3, 4)}
+    names = [given.name for given in session.get_inputs()]
+    return lambda stack: session.run(["gain", "offset"], {name: stack[:, channels[name]] for name in names})
 
 
 _loading = threading.Lock()
@@ -104,4 +112,4 @@ def load_network(model: PathLike = "fast", *, working_size: int | None = None) -
     manifest = read_record(folder / "model.json", version=MODEL_FORMAT)
     with _loading:  # the manifest is written last, so its time tells a newer export from the cached one
         predict = _session(folder / "model.onnx", (folder / "model.json").stat().st_mtime_ns)
-    return Network(predict, working_size or manifest["working_size"])
+    return Network(predict, working_size or manifest["working_size"], "mask" in manifest["inputs"])

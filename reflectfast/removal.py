@@ -19,6 +19,7 @@ from .masks import confine, read_mask, require_fit
 from .photo.arrays import Image, like, to_dtype, to_float, to_rgb
 from .photo.files import PhotoLike, read_photo
 from .separation import Separation
+from .spots import Spots
 from .storage import PathLike
 
 # %% ../nbs/api/removal.ipynb #2775dda8
@@ -39,7 +40,8 @@ def resolve_method(method: Method | PathLike) -> Method:
     if isinstance(method, str) and method in METHODS:
         return METHODS[method]()
     if isinstance(method, str | os.PathLike) and Path(method).expanduser().is_dir():
-        return load_network(Path(method))
+        network = load_network(Path(method))
+        return Spots(network) if network.takes_mask else network
     raise ValueError(f"unknown method {str(method)!r}; choose from {', '.join(METHODS)}, or give a run folder")
 
 
@@ -68,7 +70,7 @@ def remove(
     *,
     method: Method | PathLike = "fast",  # a name in `METHODS`, a run folder, or a callable
     strength: float = 1.0,  # 0 is the input, 1 the full correction
-    mask: PhotoLike | None = None,  # only what it covers is changed
+    mask: PhotoLike | None = None,  # only what it covers is changed; `spots` also takes it as a hint
 ) -> Separation:
     "Separate a photo into its background and its reflection. Safe to call from several threads."
     check_strength(strength)
@@ -79,10 +81,10 @@ def remove(
     if strength == 0:
         return Separation(source, source.pixels.copy())
     rgb = to_rgb(source.pixels)
-    background = _run(method, rgb)
+    background = method(rgb, covered) if isinstance(method, Spots) else _run(method, rgb)
     if strength < 1:
         background = cv2.addWeighted(rgb, 1 - strength, background, strength, 0)
-    if covered is not None:
+    if covered is not None and not isinstance(method, Spots):  # a fade would leave the rim of a lamp
         background = confine(rgb, background, covered)
     background = like(background, source.pixels)
     if covered is not None and background.dtype.kind == "f":  # the way through float32 RGB rounds

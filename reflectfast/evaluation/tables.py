@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 
 from ..datasets import Pair, find_pairs
-from .metrics import METRICS
+from .metrics import METRICS, spot_psnr
 from .outputs import match_outputs
-from ..masks import read_mask
+from ..masks import read_mask, require_fit
 from ..photo.arrays import Image, to_dtype
 from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
@@ -29,6 +29,7 @@ from ..storage import PathLike, atomic
 
 # %% ../../nbs/api/evaluation/tables.ipynb #1e0f68b7
 SCORES = ("psnr", "ssim", "slmse", "ncc", "si", "edge_gain")
+_COLUMNS = (*SCORES, "inside", "outside")
 INPUT = "input"
 
 
@@ -57,14 +58,15 @@ def _clean_pairs(folder: PathLike) -> list[Pair]:
 
 
 def _flag(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    scores = [name for name in SCORES if name in table]
+    scores = [name for name in _COLUMNS if name in table]
     baseline = table[keys].merge(table[table.method == INPUT], on=keys, how="left")
     below = table[scores].to_numpy() < baseline[scores].to_numpy() - 1e-9
     return table.assign(below_input=[" ".join(np.array(scores)[row]) for row in below])
 
 
-def _score(metrics: Sequence[str], truth: Image, estimate: Image) -> dict[str, float]:
-    return {name: METRICS[name.replace("edge_gain", "edge_psnr")](truth, estimate) for name in metrics}
+def _score(metrics: Sequence[str], truth: Image, spots: Image | None, estimate: Image) -> dict[str, float]:
+    scores = {name: METRICS[name.replace("edge_gain", "edge_psnr")](truth, estimate) for name in metrics}
+    return scores if spots is None else scores | spot_psnr(truth, estimate, spots)
 
 
 def evaluate(
@@ -74,6 +76,7 @@ def evaluate(
     outputs: PathLike | Sequence[PathLike] = (),  # folders of another method's results, each scored as a method
     clean: PathLike | Sequence[PathLike] = (),  # folders of photos without glass, each its own truth
     metrics: Sequence[str] = SCORES,
+    masked: bool = False,  # whether each method gets the pair's mask of spots
 ) -> pd.DataFrame:
     "One row per method and image, with the untouched input as the first method."
     if unknown := set(metrics) - set(SCORES):
@@ -84,6 +87,8 @@ def evaluate(
     pairs = list(dict.fromkeys(pairs + [pair for folder in _listed(clean) for pair in _clean_pairs(folder)]))
     if not pairs:
         raise ValueError("give at least one data set to evaluate on")
+    if masked and (bare := [pair for pair in pairs if not pair.spots and pair.mixture != pair.background]):
+        raise ValueError(f"{bare[0].mixture}: has no mask in spot_masks/ to give to the methods")
     stored = [match_outputs(pairs, folder) for folder in _listed(outputs)]
     labels = _unique([INPUT, *(label for label, _ in given), *map(os.fspath, _listed(outputs))])
     folders = list(dict.fromkeys(pair.dataset for pair in pairs))
@@ -93,10 +98,12 @@ def evaluate(
     with ThreadPoolExecutor(processors()) as pool:
         for pair in track(pairs, unit="pair"):
             mixture, truth = pair.read()
-            estimates, seconds = [mixture], [0.0]
+            estimates, seconds, spots = [mixture], [0.0], read_mask(pair.spots) if pair.spots else None
+            if spots is not None:
+                require_fit(spots, mixture)
             for _, method in given:
                 start = time.perf_counter()
-                estimates.append(remove(mixture, method=method).background)
+                estimates.append(remove(mixture, method=method, mask=spots if masked else None).background)
                 seconds.append(time.perf_counter() - start)
             for matches in stored:
                 estimates.append(read_rgb(matches[pair]))
@@ -106,7 +113,7 @@ def evaluate(
             if pair.mask:
                 trusted = read_mask(pair.mask)[..., None]
                 estimates = [np.where(trusted, to_dtype(image, truth.dtype), truth) for image in estimates]
-            scores = list(pool.map(partial(_score, metrics, truth), estimates))
+            scores = list(pool.map(partial(_score, metrics, truth, spots), estimates))
             for label, score, took in zip(labels, scores, seconds, strict=True):
                 gain = {"edge_gain": score["edge_gain"] - scores[0]["edge_gain"]} if "edge_gain" in score else {}
                 rows.append(
@@ -131,7 +138,7 @@ def summarize(scores: pd.DataFrame) -> pd.DataFrame:
         scores = pd.concat([scores, paired.assign(dataset="all")])
     scores = scores.assign(made_worse=scores.below_input.fillna("").str.contains("psnr"))
     groups = scores.groupby(["dataset", "method"], sort=False)
-    means = groups[[name for name in (*SCORES, "seconds", "made_worse") if name in scores]].mean()
+    means = groups[[name for name in (*_COLUMNS, "seconds", "made_worse") if name in scores]].mean()
     means.insert(0, "images", groups.size())
     return _flag(means.reset_index(), ["dataset"]).set_index(["dataset", "method"])
 

@@ -28,8 +28,8 @@ def _outline(rng: np.random.Generator) -> Image:
     return np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * extent / 2
 
 
-def draw_lamps(height: int, width: int, rng: np.random.Generator) -> Image:
-    "One to three groups of lamps in linear light, each of one colour and at most 1."
+def draw_lamps(height: int, width: int, rng: np.random.Generator, *, size: Range = (0.04, 0.22)) -> Image:
+    "One to three groups of lamps in linear light, each of one colour and at most 1. `size` is by the short side."
     light = np.zeros((height, width, 3), np.float32)
     for _ in range(rng.integers(1, 4)):
         outline, counts = _outline(rng), rng.choice([1, 1, 1, 2, 2, 3, 5], 2)
@@ -40,7 +40,7 @@ def draw_lamps(height: int, width: int, rng: np.random.Generator) -> Image:
         angle = rng.uniform(0, math.pi)
         turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
         seen = (corners / depth[..., None]) @ turn * (1, rng.uniform(0.35, 1))
-        pixels = seen * min(height, width) * log_uniform(rng, 0.04, 0.22) + rng.uniform(0.1, 0.9, 2) * (width, height)
+        pixels = seen * min(height, width) * log_uniform(rng, *size) + rng.uniform(0.1, 0.9, 2) * (width, height)
         shapes = np.zeros((height, width), np.uint8)
         cv2.fillPoly(shapes, list((pixels * 16).astype(np.int32)), 255, cv2.LINE_AA, 4)
         warmth = rng.normal(0.1, 0.3)

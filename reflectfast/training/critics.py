@@ -77,6 +77,11 @@ class Adversarial(ExtraLoss):
         self.critics.requires_grad_(False)
         return loss.detach()
 
+    def judge(self, estimate: Tensor, truth: Tensor) -> Tensor:
+        "The generator's loss on other images than the batch, such as patches, against their own means."
+        sides = zip(self._scores(estimate), self._scores(truth), strict=True)
+        return torch.stack([relativistic(f, r, f.mean().detach(), r.mean()) for f, r in sides]).mean()
+
     def after_loss(self) -> None:
         truth, estimate = (images.as_subclass(Tensor) for images in (self.learn.yb[0], self.learn.pred))
         critic_loss = self._train_critics(truth, estimate.detach())

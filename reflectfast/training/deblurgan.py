@@ -36,7 +36,7 @@ class DeblurGenerator(Generator):
         heads, pyramid, *others = recipe.widths
         if set(others) != {pyramid}:
             raise ValueError("the deblurgan generator adds its levels, so the last four widths must be equal")
-        self.encoder = Encoder(recipe.backbone, pretrained=recipe.pretrained)
+        self.encoder, self.takes_mask = Encoder.from_recipe(recipe), recipe.mask_share > 0
         # A backbone that starts at stride 4 leaves the finest lateral to the photo itself.
         taps = [self.encoder.channels.get(2, 12), *(self.encoder.channels[stride] for stride in (4, 8, 16, 32))]
         self.laterals = nn.ModuleList(nn.Conv2d(*pair, 1, bias=False) for pair in zip(taps, recipe.widths, strict=True))
@@ -46,7 +46,8 @@ class DeblurGenerator(Generator):
         self.head = nn.Conv2d(heads // 2, 3, 3, padding=1)
 
     def correction(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        taps = {2: F.pixel_unshuffle(image, 2)} | self.encoder(image)
+        encoded, image = self.encoder(image), image[:, :3]
+        taps = {2: F.pixel_unshuffle(image, 2)} | encoded
         finest, *laterals = (lateral(taps[2**level]) for level, lateral in enumerate(self.laterals, 1))
         levels = [laterals.pop()]
         for convolve in self.top_down:

@@ -15,6 +15,7 @@ from timm.layers import Conv2dSame
 from torch import Tensor, nn
 
 from ..storage import describe
+from .recipes import Recipe
 
 # %% ../../nbs/api/training/encoder.ipynb #6c903f16
 class _SinglePrecisionConv(nn.Conv2d):
@@ -46,26 +47,52 @@ def create_backbone(name: str, *, pretrained: bool, **options: Any) -> Any:
         raise OSError(f"cannot load the backbone {name}: {describe(error)}") from error
 
 # %% ../../nbs/api/training/encoder.ipynb #dae704c6
+def _add_channel(backbone: nn.Module) -> None:
+    first = next(layer for layer in backbone.modules() if isinstance(layer, nn.Conv2d))
+    first.weight, first.in_channels = nn.Parameter(torch.cat([first.weight, first.weight[:, :1]], 1).detach()), 4
+
+
+def _drop_last_stage(backbone: Any) -> list[int]:
+    "Put a pooling layer in its place, and give the new widths."
+    widths, last = backbone.feature_info.channels(), backbone.feature_info.module_name()[-1]
+    backbone.set_submodule(
+        last if "." not in last or hasattr(backbone, last.split(".")[0]) else last.replace(".", "_"), nn.AvgPool2d(2)
+    )
+    with torch.no_grad():
+        if backbone.eval()(torch.zeros(1, 3, 64, 64))[-1].shape[1:] != (widths[-2], 2, 2):
+            raise ValueError("shallow: this backbone's last stage is not the one that halves its features")
+    return [*widths[:-1], widths[-2]]
+
+
 class Encoder(nn.Module):
     "Maps a batch in [0, 1] to its features by stride. `channels` gives their widths."
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, backbone: str, *, pretrained: bool) -> None:
+    def __init__(self, backbone: str, *, pretrained: bool, shallow: bool = False, mask: bool = False) -> None:
         super().__init__()
         self.backbone = create_backbone(backbone, pretrained=pretrained, features_only=True)
         _adapt_layers(self.backbone)
         self.strides = self.backbone.feature_info.reduction()
-        widths = zip(self.strides, self.backbone.feature_info.channels(), strict=True)
+        found = _drop_last_stage(self.backbone) if shallow else self.backbone.feature_info.channels()
+        widths = zip(self.strides, found, strict=True)
         self.channels: dict[int, int] = {stride: width for stride, width in widths if stride in (2, 4, 8, 16, 32)}
         if len(self.channels) < 3:
             raise ValueError(
                 f"{backbone} gives no pyramid of features (strides {self.strides}); use a convolutional one"
             )
-        for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.backbone.pretrained_cfg[name]).view(1, 3, 1, 1))
+        if mask:
+            _add_channel(self.backbone)
+        for name, neutral in {"mean": 0, "std": 1}.items():
+            values = [*self.backbone.pretrained_cfg[name], *[neutral] * mask]
+            self.register_buffer(name, torch.tensor(values).view(1, -1, 1, 1))
         self.train()
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        "The encoder that `recipe` describes."
+        return cls(recipe.backbone, pretrained=recipe.pretrained, shallow=recipe.shallow, mask=recipe.mask_share > 0)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)

@@ -46,7 +46,8 @@ def build_generator(recipe: Recipe) -> Generator:
             generator.load_state_dict(safetensors.torch.load_file(model_folder(recipe.start) / "model.safetensors"))
         except RuntimeError:
             made = asdict(recipe_of(recipe.start))
-            needed = "; ".join(f"{key} = {made[key]}" for key in ("generator", "backbone", "widths", "blocks"))
+            keys = ("generator", "backbone", "shallow", "widths", "blocks", "mask_share")
+            needed = "; ".join(f"{key} = {made[key]}" for key in keys)
             raise ValueError(f"start = {recipe.start} is another network than this recipe's; it has {needed}") from None
     return generator.to(memory_format=torch.channels_last)
 
@@ -66,11 +67,11 @@ class _Contract(nn.Module):
         super().__init__()
         self.generator = generator
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        return self.generator.correction(image)
+    def forward(self, image: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        return self.generator.correction(image if mask is None else torch.cat([image, mask], 1))
 
 
-def _trace(generator: Generator) -> Any:
+def _trace(generator: Generator, inputs: dict[str, int]) -> Any:
     import onnxscript.optimizer
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -78,10 +79,10 @@ def _trace(generator: Generator) -> Any:
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program = torch.onnx.export(
             _Contract(generator).eval(),
-            (torch.zeros(1, 3, 3 * STRIDE, 5 * STRIDE),),
-            input_names=["image"],
+            tuple(torch.zeros(1, channels, 3 * STRIDE, 5 * STRIDE) for channels in inputs.values()),
+            input_names=list(inputs),
             output_names=["gain", "offset"],
-            dynamic_shapes=[sides],
+            dynamic_shapes=[sides] * len(inputs),
             optimize=False,  # it would fold the weights into new tensors
             verbose=False,
         )
@@ -126,12 +127,13 @@ def export(generator: Generator, recipe: Recipe, folder: PathLike, **notes: Any)
     # Vectors keep single precision: they are small, and a variance can fall below what half can hold.
     state = generator.state_dict().items()
     weights = safetensors.torch.save({name: value.half() if value.ndim > 1 else value for name, value in state})
-    model = _trace(generator)
+    inputs = {"image": 3, "mask": 1} if generator.takes_mask else {"image": 3}
+    model = _trace(generator, inputs)
     _point_at(model.graph, weights)
     (folder / "model.json").unlink(missing_ok=True)  # no manifest, no model: a killed export is never half used
     for name, contents in {"model.safetensors": weights, "model.onnx": model.SerializeToString()}.items():
         with atomic(folder / name, overwrite=True) as temporary:
             temporary.write_bytes(contents)
-    manifest = {"inputs": ["image"], "working_size": recipe.working_size, "recipe": asdict(recipe), **notes}
+    manifest = {"inputs": list(inputs), "working_size": recipe.working_size, "recipe": asdict(recipe), **notes}
     write_record(folder / "model.json", manifest, version=MODEL_FORMAT)
     return folder

@@ -20,18 +20,19 @@ class Generator(nn.Module, ABC):
     "Maps photos to backgrounds, both batch × 3 × height × width in [0, 1]."
 
     encoder: nn.Module  # the pretrained part, which learns at its own rate
+    takes_mask = False  # whether the photo has the spots' mask as a fourth channel
 
     @abstractmethod
     def correction(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        "The gain and the offset, each shaped like `image`."
+        "The gain and the offset, each of 3 channels at the size of `image`."
 
     def forward(self, image: Tensor) -> Tensor:
-        if image.ndim != 4 or image.shape[1] != 3:
-            raise ValueError(f"expected batch × 3 × height × width, not {tuple(image.shape)}")
+        if image.ndim != 4 or image.shape[1] != 3 + self.takes_mask:
+            raise ValueError(f"expected batch × {3 + self.takes_mask} × height × width, not {tuple(image.shape)}")
         height, width = image.shape[2:]
         padded = F.pad(image, (0, -width % STRIDE, 0, -height % STRIDE), mode="replicate")
         gain, offset = self.correction(padded)
-        return (padded * gain + offset)[..., :height, :width]
+        return (padded[:, :3] * gain + offset)[..., :height, :width]
 
     def as_method(self, working_size: int) -> Network:
         "This generator as a `method=`, run by torch along the path that its export would take."
@@ -41,4 +42,4 @@ class Generator(nn.Module, ABC):
             batch = torch.from_numpy(image).to(next(self.parameters()).device, memory_format=torch.channels_last)
             return [part.float().contiguous().cpu().numpy() for part in self.correction(batch)]
 
-        return Network(predict, working_size)
+        return Network(predict, working_size, self.takes_mask)

@@ -34,6 +34,8 @@ class HypercolumnGenerator(Generator):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
+        if recipe.mask_share:
+            raise ValueError("mask_share: the hypercolumn generator takes no mask")
         width = recipe.widths[0]
         self.encoder = VggFeatures(recipe, list(ZHANG_LAYERS))
         self.reduce = nn.ModuleList(nn.Conv2d(size, width, 1, bias=size == 3) for size in (3, 64, 128, 256, 512, 512))

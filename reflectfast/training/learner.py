@@ -9,6 +9,7 @@ __all__ = ['build_learner', 'train']
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ from .hardware import prepare_device
 from .hypercolumn import HypercolumnGenerator, ReflectionLosses
 from .losses import Loss
 from .optimizer import build_optimizer
+from .patched import PatchedLoss
 from .recipes import Recipe, change, load_recipe
 from .records import Checkpoint, Log, claim_folder
 from .sources import find_sources, preload
@@ -81,6 +83,15 @@ def _loaders(examples: Examples, budget: Budget, device: torch.device) -> DataLo
     return loaders
 
 # %% ../../nbs/api/training/learner.ipynb #9be005a6
+def _patched_loss(recipe: Recipe, critics: Adversarial | None, device: torch.device) -> PatchedLoss:
+    terms = dict(Loss(replace(recipe, loss=recipe.patched)).to(device).terms)
+    if critics and recipe.patched.get("adversarial"):
+        terms["adversarial"] = critics.judge
+    if unusable := {name for name, weight in recipe.patched.items() if weight} - terms.keys():
+        raise ValueError(f"patched: {min(unusable)} cannot be taken on patches; adversarial needs a weight in loss too")
+    return PatchedLoss(terms, recipe.patched)
+
+
 def _callbacks(recipe: Recipe, generator: Generator, device: torch.device) -> list[Callback]:
     "What `recipe` asks for, beside the budget and the records."
     callbacks = [TrainEvalCallback(), Schedule(), StopOnNonFinite(), Average(generator, recipe.average_images)]
@@ -90,8 +101,11 @@ def _callbacks(recipe: Recipe, generator: Generator, device: torch.device) -> li
         callbacks.append(GradientClip(recipe.clip))
     if recipe.frozen_images:
         callbacks.append(FreezeEncoder(generator, recipe.frozen_images))
+    critics = None
     if weight := recipe.loss.get("adversarial"):
-        callbacks.append(Adversarial(weight, width=recipe.critic_width))
+        callbacks.append(critics := Adversarial(weight, width=recipe.critic_width))
+    if recipe.patched:
+        callbacks.append(_patched_loss(recipe, critics, device))
     if any((layered := {name: recipe.loss.get(name, 0) for name in ("reflection", "exclusion")}).values()):
         if not isinstance(generator, HypercolumnGenerator):
             raise ValueError("loss: reflection and exclusion need generator = hypercolumn, which paints both layers")
@@ -116,7 +130,9 @@ def build_learner(
     callbacks = [budget, *_callbacks(recipe, generator, device)]
     if rank == 0:
         callbacks.append(Log(sets, Path(folder) if folder else None))
-    learn: Any = Learner(_loaders(examples, budget, device), generator, Loss(recipe), cbs=callbacks, default_cbs=False)
+    learn: Any = Learner(
+        _loaders(examples, budget, device), generator, Loss(recipe).to(device), cbs=callbacks, default_cbs=False
+    )
     learn.opt, learn.logger = OptimWrapper(opt=build_optimizer(generator, recipe)), partial(print, flush=True)
     if folder:
         checkpoint = Checkpoint(Path(folder, "checkpoint.pt"), recipe.checkpoint_seconds)

@@ -26,6 +26,7 @@ class Recipe:
     generator: str = "affine"  # a name in `GENERATORS`
     backbone: str = "tf_efficientnetv2_b0.in1k"  # a convolutional timm model
     pretrained: bool = True  # whether the backbone starts from its published weights
+    shallow: bool = False  # whether to leave out the backbone's last stage, which holds most of its weights
     start: str = ""  # a shipped model or a run folder to take all starting weights from
     widths: tuple[int, ...] = (24, 48, 64, 96, 96)  # channels of the pyramid at strides 2 to 32
     blocks: tuple[int, ...] = (1, 2, 2, 2, 1)  # residual blocks on each level
@@ -37,9 +38,12 @@ class Recipe:
     # Data
     mix: dict[str, float] = field(default_factory=lambda: {"glass-ideal": 7, "clean": 1, "pairs": 2})  # see `Examples`
     pair_share: float = 1.0  # the largest share of the examples that one real pair may supply
+    layers: str = ""  # a data set from `render`, whose lamps the mix's `rendered` lays over the photos
+    mask_share: float = 0.0  # above 0 the network has a fourth input, which holds the spots' mask this often
     size: int = 160  # side of a training crop
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     jitter: bool = True  # whether to vary exposure, contrast, colour and focus
+    darkening: float = 1.0  # how far the jitter leans to dark photos; 0 for not at all
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
     batch_size: int = 16
@@ -48,6 +52,7 @@ class Recipe:
 
     # Optimisation
     loss: dict[str, float] = field(default_factory=lambda: {"rmse": 0.5, "edges": 1})  # weights of the terms
+    patched: dict[str, float] = field(default_factory=dict)  # weights of the terms on patches around bright spots
     optimizer: str = "muon"  # "adam", or "muon" for Muon on the decoder's matrices and Adam on the rest
     learning_rate: float = 1e-3
     encoder_rate: float = 0.25  # the encoder's learning rate as a share of the decoder's
@@ -87,7 +92,7 @@ class Recipe:
         rules = {
             "widths and blocks need five numbers each": len(self.widths) == len(self.blocks) == 5,
             f"sizes must be at least {STRIDE}": min(self.size, self.early_size, self.working_size) >= STRIDE,
-            "crop and decay_from must be at most 1": max(self.crop, self.decay_from) <= 1,
+            "crop, decay_from and mask_share must be at most 1": max(self.crop, self.decay_from, self.mask_share) <= 1,
             "mix and loss each need a weight above 0": any(self.mix.values()) and any(self.loss.values()),
             "optimizer must be adam or muon": self.optimizer in ("adam", "muon"),
         }

@@ -8,17 +8,26 @@ __all__ = ['ValidationSets']
 # %% ../../nbs/api/training/validation.ipynb #9107f2c3
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from ..display import Figure, grid
 from ..evaluation.metrics import edge_psnr, psnr
-from ..photo.arrays import Image, shrink, to_dtype
+from ..photo.arrays import Image, shrink, to_dtype, to_float
+from ..synthesis.mixture import cover
 from ..synthesis.models import synthesis_model
+from .examples import transplant
 from .sources import Sources, load_pair, load_photo
 
 # %% ../../nbs/api/training/validation.ipynb #83d40c08
+def _transplanted(pair: Sequence[Image], photo: Image, seed: int) -> tuple[Image, Image, Image]:
+    layers = [to_float(cover(layer, *photo.shape[:2])) for layer in pair]
+    mixture = transplant(layers, to_float(photo), (0.3, 1.5), np.random.default_rng(seed))
+    return to_dtype(mixture, np.uint8), photo, np.array(True)
+
+
 class ValidationSets:
-    "Up to `count` examples each of real pairs, mixtures from `models`, and clean photos."
+    "Up to `count` examples each of real pairs and their variants, mixtures from `models`, and clean photos."
 
     def __init__(self, aside: Sources, models: Sequence[str], *, count: int = 48) -> None:
         def spread(items: list) -> list:
@@ -27,6 +36,11 @@ class ValidationSets:
         photos = [shrink(load_photo(path), 320) for path in spread(list(aside.photos.values()))]
         real = [[shrink(layer, 400) for layer in load_pair(pair)] for pair in spread(aside.pairs)]
         self.sets = {"real": [(mixture, truth, trusted > 127) for mixture, truth, trusted in real]} if real else {}
+        if real:
+            self.sets["faint"] = [
+                (cv2.addWeighted(m, 0.4, b, 0.6, 0), b, trusted) for m, b, trusted in self.sets["real"]
+            ]
+            self.sets["transplanted"] = [_transplanted(real[n % len(real)], photo, n) for n, photo in enumerate(photos)]
         for name in models:
             model, everywhere = synthesis_model(name), np.array(True)
             scenes = [photo[::-1] if len(photos) == 1 else photo for photo in photos[::-1]]
