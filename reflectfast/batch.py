@@ -17,7 +17,7 @@ from .photo.files import PhotoLike, format_of, is_photo_name, list_photos, read_
 from .progress import processors, track
 from .removal import Method, check_strength, remove, resolve_method
 from .separation import Layer
-from .storage import PathLike, describe, require_new
+from .storage import PathLike, describe, listed, require_new
 
 # %% ../nbs/api/batch.ipynb #ef8e402f
 Plan = dict[Path, dict[Layer, Path]]
@@ -91,7 +91,7 @@ def remove_files(
     on_failure: Callable[[str], None] | None = None,  # is told each line of `Report.failed` as it happens
 ) -> Report:
     "Clean photos on disk. One that cannot be read or written is reported, and the rest go on."
-    paths = [Path(path).expanduser() for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = [Path(path).expanduser() for path in listed(inputs)]
     target = Path(output).expanduser() if output else None
     single = len(paths) == 1 and not paths[0].is_dir()
     named_format = None

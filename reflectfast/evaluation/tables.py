@@ -12,7 +12,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,16 +24,12 @@ from ..photo.arrays import Image, to_dtype
 from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
 from ..removal import Method, remove, resolve_method
-from ..storage import PathLike, atomic
+from ..storage import PathLike, atomic, listed
 
 # %% ../../nbs/api/evaluation/tables.ipynb #1e0f68b7
 SCORES = ("psnr", "ssim", "slmse", "ncc", "si", "edge_gain")
 _COLUMNS = (*SCORES, "inside", "outside")
 INPUT = "input"
-
-
-def _listed(items: Any) -> list[Any]:
-    return [items] if isinstance(items, str | os.PathLike) or callable(items) else list(items)
 
 
 def _unique(labels: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
@@ -81,16 +76,16 @@ def evaluate(
     "One row per method and image, with the untouched input as the first method."
     if unknown := set(metrics) - set(SCORES):
         raise ValueError(f"unknown metric {min(unknown)!r}; choose from {', '.join(SCORES)}")
-    named = methods.items() if isinstance(methods, Mapping) else [(_label(m), m) for m in _listed(methods)]
+    named = methods.items() if isinstance(methods, Mapping) else [(_label(m), m) for m in listed(methods)]
     given = [(label, resolve_method(method)) for label, method in named if method != INPUT]
-    pairs = [pair for folder in _listed(datasets) for pair in find_pairs(folder)]
-    pairs = list(dict.fromkeys(pairs + [pair for folder in _listed(clean) for pair in _clean_pairs(folder)]))
+    pairs = [pair for folder in listed(datasets) for pair in find_pairs(folder)]
+    pairs = list(dict.fromkeys(pairs + [pair for folder in listed(clean) for pair in _clean_pairs(folder)]))
     if not pairs:
         raise ValueError("give at least one data set to evaluate on")
     if masked and (bare := [pair for pair in pairs if not pair.spots and pair.mixture != pair.background]):
         raise ValueError(f"{bare[0].mixture}: has no mask in spot_masks/ to give to the methods")
-    stored = [match_outputs(pairs, folder) for folder in _listed(outputs)]
-    labels = _unique([INPUT, *(label for label, _ in given), *map(os.fspath, _listed(outputs))])
+    stored = [match_outputs(pairs, folder) for folder in listed(outputs)]
+    labels = _unique([INPUT, *(label for label, _ in given), *map(os.fspath, listed(outputs))])
     folders = list(dict.fromkeys(pair.dataset for pair in pairs))
     sets = dict(zip(folders, _unique((folder.name for folder in folders), ["all"]), strict=True))
 

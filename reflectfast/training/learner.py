@@ -6,7 +6,6 @@
 __all__ = ['build_learner', 'train']
 
 # %% ../../nbs/api/training/learner.ipynb #cbf0f690
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +23,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from ..progress import processors
-from ..storage import PathLike
+from ..storage import PathLike, listed
 from .callbacks import Average, Budget, FreezeEncoder, Schedule, StopOnNonFinite, mixed_precision
 from .critics import Adversarial
 from .distributed import Synchronize, placement
@@ -119,8 +118,7 @@ def build_learner(
     recipe: Recipe, photos: PathLike, pairs: PathLike | Sequence[PathLike] = (), *, folder: PathLike | None = None
 ) -> Learner:
     "A `Learner` on clean `photos` and real `pairs`. With a `folder` it keeps records there, and resumes from them."
-    pairs = [pairs] if isinstance(pairs, str | os.PathLike) else pairs
-    training, validation = find_sources(photos, pairs, aside=recipe.aside)
+    training, validation = find_sources(photos, listed(pairs), aside=recipe.aside)
     examples, sets = Examples(training, recipe), ValidationSets(validation, recipe.validation)
     preload(training)
     device = prepare_device()
