@@ -42,17 +42,18 @@ def test_the_untouched_input_reproduces_the_thesis(psnr):
 
 
 def test_the_model_improves_every_real_set(scores, psnr):
-    assert sir2_mean(scores) > 23.3  # the thesis's
-    assert all(psnr[name, "fast"] > psnr[name, "input"] for name in [*SIR2, "real20"])
-
-
-@pytest.mark.xfail(strict=True, reason="the shipped weights miss this target; see their scores.csv")
-def test_the_model_reaches_its_target_on_sir2(scores):
     assert sir2_mean(scores) >= 24.5
+    assert all(psnr[name, "fast"] > psnr[name, "input"] for name in [*SIR2, "real20"])
 
 
 def test_clean_photos_are_left_alone(psnr):
     assert psnr["clean", "fast"] >= 38
+
+
+def test_spots_leaves_the_lights_of_clean_photos(data):
+    measured = rf.summarize(rf.evaluate("spots", clean=data / "test/clean", metrics=["psnr"])).psnr["clean", "spots"]
+    documented = pd.read_csv(ROOT / "reflectfast/weights/spots/scores.csv", index_col="method").clean["spots"]
+    assert measured >= 40 and measured == pytest.approx(documented, abs=0.3)
 
 
 def test_the_documented_scores_are_those_of_the_shipped_weights(psnr):
