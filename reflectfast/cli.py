@@ -133,7 +133,11 @@ def _setting(text: str) -> tuple[str, str]:
 def _train(parser: argparse.ArgumentParser) -> Run:
     "Train a model. The same command resumes a run that was stopped."
     add = parser.add_argument
-    add("recipe", metavar="RECIPE", help="a section of settings.ini, such as fast, fine-tune or tiny")
+    add(
+        "recipe",
+        metavar="RECIPE",
+        help="a section of settings.ini, such as fine-tune or tiny; or a run folder to resume",
+    )
     add("--photos", required=True, metavar="DIR", help="clean photos to make mixtures from")
     add("--pairs", action="append", default=[], metavar="DIR", help="real pairs; may be repeated")
     add("--minutes", type=float, metavar="M", help="train this long, in place of the recipe's number of images")
@@ -144,9 +148,9 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         if given.minutes is not None and not given.minutes > 0:
             parser.error("--minutes must be above 0")
         settings = dict(given.set) | ({"minutes": given.minutes} if given.minutes else {})
-        from reflectfast.training.recipes import load_recipe
+        from reflectfast.training.recipes import load_recipe, run_folder
 
-        recipe, output = load_recipe(given.recipe, **settings), given.output or Path("runs", given.recipe)
+        recipe, output = load_recipe(given.recipe, **settings), given.output or run_folder(given.recipe)
         print(reflectfast.train(recipe, given.photos, given.pairs, output=output))
 
     return run
@@ -187,7 +191,7 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
         "groups",
         nargs="*",
         metavar="GROUP",
-        help="methods, folders, shell, notebook, scale, thesis, classical or collection; default: all",
+        help="methods, folders, shell, notebook, scale, thesis, spots, classical or collection; default: all",
     )
     parser.add_argument("--quick", action="store_true", help="small inputs and one repeat, to see that it runs")
 

@@ -27,6 +27,7 @@ Method = Callable[[Image], Image]
 
 METHODS: dict[str, Callable[[], Method]] = {
     "fast": lambda: load_network("fast"),
+    "spots": Spots,
     "kmeans": lambda: import_module("reflectfast.classical.kmeans").KMeans(),
     "li-brown": lambda: import_module("reflectfast.classical.li_brown").LiBrown(),
     "arvanitopoulos": lambda: import_module("reflectfast.classical.arvanitopoulos").Arvanitopoulos(),

@@ -15,7 +15,7 @@ import numpy as np
 
 from .correction import apply_correction
 from .inference import Network, check_working_size, load_network, working_shape
-from .masks import require_fit
+from .masks import read_mask, require_fit
 from .photo.arrays import Image, check_image, like, resize, to_float, to_rgb
 
 # %% ../nbs/api/spots.ipynb #e0ccd14f
@@ -53,7 +53,7 @@ class Spots:
     "Removes reflected lamps with a `network` that takes a mask."
 
     network: Network = field(default_factory=lambda: load_network("spots"))
-    threshold: float = 0.1  # of white; lower finds fainter lamps, and harms more that belong to the scene
+    threshold: float = 0.15  # of white; lower finds fainter lamps, and harms more that belong to the scene
     window_size: int = 192  # the short side at which the network sees a window
 
     def __post_init__(self) -> None:
@@ -66,16 +66,18 @@ class Spots:
         rgb = to_rgb(check_image(image))
         small = to_float(resize(rgb, *working_shape(rgb.shape[0], rgb.shape[1], self.network.working_size)))
         removed = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small - self.network(small))), (3, 3), 0)
-        count, labels = cv2.connectedComponents((removed > self.threshold / 4).view(np.uint8))
+        count, labels = cv2.connectedComponents((removed > self.threshold / 5).view(np.uint8))
         lamps = np.bincount(labels[removed > self.threshold], minlength=count) > 0
-        found = cv2.dilate(lamps[labels] * np.uint8(255), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
+        found = cv2.dilate(
+            lamps.take(labels.astype(np.intp)) * np.uint8(255), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+        )
         return resize(found, rgb.shape[0], rgb.shape[1]) > 127
 
     def __call__(self, image: Image, mask: Image | None = None) -> Image:
-        "The background, with the shape and dtype of `image`. It changes only under the boolean `mask`."
+        "The background, with the shape and dtype of `image`. It changes only under `mask`."
         image = check_image(image)
         rgb = to_rgb(image)
-        mask = self.find(rgb) if mask is None else mask
+        mask = self.find(rgb) if mask is None else read_mask(mask)
         require_fit(mask, image)
         network, background = replace(self.network, working_size=self.window_size), image.copy()
         for window, part in windows(mask, self.window_size):

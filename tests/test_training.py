@@ -153,3 +153,16 @@ def test_the_thesis_recipes_train_and_log_every_term(photos, name):
     (row,) = learn.log.rows
     assert row["loss"] == pytest.approx(sum(weight * row[term] for term, weight in recipe.loss.items()), rel=0.01)
     assert row["critic"] > 0 and not torch.equal(learn.model.head.weight, before)
+
+
+def test_a_run_resumes_by_its_folder_whatever_became_of_its_recipe(cli, photos):
+    recipe = load_recipe("tiny", images=8, size=32, seed=5)
+    build_learner(recipe, photos, folder="old").fit(1)
+    record = json.loads(Path("old/run.json").read_text())
+    for later in ("shallow", "layers", "hard_share", "mask_share", "darkening", "patched"):  # not in release 0.1.0
+        del record["recipe"][later]
+    Path("old/run.json").write_text(json.dumps(record))
+    status, _, message = cli("train", "tiny", "--photos", photos, "-o", "old")
+    assert status == 1 and "name this one as the recipe" in message
+    status, output, _ = cli("train", "old", "--photos", photos, "--set", "images=16")
+    assert status == 0 and "resuming after 8 images" in output and pd.read_csv("old/log.csv").images.tolist() == [8, 16]

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator, Sequence
 from .classical import classical
 from .collection import collection
 from .removal import folders, methods, notebook, scale, shell, thesis
+from .spots import spots
 from .timing import Measurement
 
 # %% ../../nbs/api/benchmark/suite.ipynb #8c1d7b27
 GROUPS: dict[str, Callable[[bool], Iterator[Measurement]]] = {
-    group.__name__: group for group in (methods, folders, shell, notebook, scale, thesis, classical, collection)
+    group.__name__: group for group in (methods, folders, shell, notebook, scale, thesis, spots, classical, collection)
 }
 
 

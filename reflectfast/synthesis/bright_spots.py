@@ -31,7 +31,9 @@ def _bent(light: Image, rng: np.random.Generator) -> Image:
     height, width = light.shape[:2]
     knots = rng.normal(0, 0.05 * min(height, width) * rng.random(), (*rng.integers(3, 8, 2), 2)).astype(np.float32)
     places = cv2.merge(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
-    return cv2.remap(light, places + cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC), None, 1)  # type: ignore[call-overload]
+    return cv2.remap(
+        light, places + cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC), None, cv2.INTER_LINEAR
+    )
 
 
 def _louvred(light: Image, rng: np.random.Generator) -> Image:
@@ -40,6 +42,22 @@ def _louvred(light: Image, rng: np.random.Generator) -> Image:
     along = np.arange(height)[:, None] * math.sin(angle) + np.arange(width) * math.cos(angle)
     slats = np.clip(3 * np.sin(along * 2 * math.pi / period) + rng.uniform(0.5, 3), rng.uniform(0, 0.6), 1)
     return light * slats.astype(np.float32)[..., None]
+
+
+def _glows(height: int, width: int, rng: np.random.Generator) -> Image:
+    light = np.zeros((height, width), np.float32)
+    rows, columns = np.arange(height, dtype=np.float32)[:, None], np.arange(width, dtype=np.float32)
+    for _ in range(rng.integers(1, 4)):
+        radius, (top, left), stretch = (
+            min(height, width) * log_uniform(rng, 0.025, 0.2),
+            rng.random(2).tolist(),
+            log_uniform(rng, 0.7, 1.4),
+        )
+        down, across = (rows - top * height) / radius, (columns - left * width) / radius
+        square = (down * stretch + across * rng.uniform(-0.4, 0.4)) ** 2 + (across / stretch) ** 2
+        light += np.exp(-np.minimum(square ** log_uniform(rng, 0.8, 5), 30)) * rng.uniform(0.5, 1)
+    colour = np.exp(rng.normal(0.1, 0.2) * np.array([1, 0, -1.3]))
+    return light[..., None] * (colour / colour.max()).astype(np.float32)
 
 
 def _highlights(scene: Image, rng: np.random.Generator) -> Image:
@@ -54,20 +72,22 @@ class BrightSpots(Glass):
     "Lamps alone. Away from them the mixture is the background, which may have a veil of its own."
 
     strength: Range = (0.12, 4.0)  # of a lamp, in linear light; above 1 it clips
-    size: Range = (0.035, 0.32)
+    size: Range = (0.035, 0.36)
     blur: Range = (0.002, 0.03)
     partial_share: float = 0.0
     veil_share: float = 0.2
     transmittance: Range = (1.0, 1.0)
-    gamma: Range = (1.2, 2.6)
+    gamma: Range = (1.0, 2.6)
     noise: Range = (0.0, 0.008)
     quality: tuple[int, int] | None = None
 
     def light(self, background: Image, scene: Image, rng: np.random.Generator) -> Image:
         height, width = scene.shape[:2]
         side = min(height, width)
-        if rng.random() < 0.12:
+        if (kind := rng.random()) < 0.1:
             lamps = _highlights(scene, rng)
+        elif kind < 0.35:
+            lamps = _glows(height, width, rng)
         else:
             lamps = draw_lamps(height, width, rng, size=self.size) * unevenness(height, width, rng.random() / 2, rng)
             if rng.random() < 0.15:  # a bright rim, as of a ring or a shade

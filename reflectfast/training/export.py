@@ -25,7 +25,7 @@ from .affine import AffineGenerator
 from .deblurgan import DeblurGenerator
 from .generator import Generator
 from .hypercolumn import HypercolumnGenerator
-from .recipes import Recipe, change
+from .recipes import Recipe, stored_recipe
 
 # %% ../../nbs/api/training/export.ipynb #030a8b27
 GENERATORS: dict[str, Callable[[Recipe], Generator]] = {
@@ -54,7 +54,7 @@ def build_generator(recipe: Recipe) -> Generator:
 
 def recipe_of(model: PathLike) -> Recipe:
     "The recipe that made a shipped or exported model."
-    return change(Recipe(), read_record(model_folder(model) / "model.json", version=MODEL_FORMAT)["recipe"])
+    return stored_recipe(read_record(model_folder(model) / "model.json", version=MODEL_FORMAT))
 
 
 def load_generator(model: PathLike = "fast") -> Generator:

@@ -35,7 +35,7 @@ from .hypercolumn import HypercolumnGenerator, ReflectionLosses
 from .losses import Loss
 from .optimizer import build_optimizer
 from .patched import PatchedLoss
-from .recipes import Recipe, change, load_recipe
+from .recipes import Recipe, change, load_recipe, run_folder
 from .records import Checkpoint, Log, claim_folder
 from .sources import find_sources, preload
 from .validation import ValidationSets
@@ -151,7 +151,7 @@ def train(
     **settings: Any,
 ) -> Path:
     "Train, or resume, and export the model. The run folder (`runs/RECIPE` by default) works as `method=`."
-    folder = Path(output or Path("runs", recipe if isinstance(recipe, str) else "custom"))
+    folder = Path(output or run_folder(recipe if isinstance(recipe, str) else "custom"))
     recipe = load_recipe(recipe, **settings) if isinstance(recipe, str) else change(recipe, settings)
     learn = build_learner(recipe, photos, pairs, folder=folder)
     if learn.budget.images:
