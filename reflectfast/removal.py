@@ -82,7 +82,11 @@ def remove(
     if strength == 0:
         return Separation(source, source.pixels.copy())
     rgb = to_rgb(source.pixels)
-    background = method(rgb, covered) if isinstance(method, Spots) else _run(method, rgb)
+    if isinstance(method, Spots):
+        covered = method.find(rgb) if covered is None else covered
+        background = method(rgb, covered)
+    else:
+        background = _run(method, rgb)
     if strength < 1:
         background = cv2.addWeighted(rgb, 1 - strength, background, strength, 0)
     if covered is not None and not isinstance(method, Spots):  # a fade would leave the rim of a lamp

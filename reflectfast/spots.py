@@ -82,7 +82,5 @@ class Spots:
         network, background = replace(self.network, working_size=self.window_size), image.copy()
         for window, part in windows(mask, self.window_size):
             repaired = apply_correction(rgb[window], network.correction(rgb[window], mask[window]))
-            np.copyto(
-                background[window], like(repaired, image[window]), where=part[..., None] if image.ndim == 3 else part
-            )
+            cv2.copyTo(like(repaired, image[window]), part.view(np.uint8), background[window])
         return background

@@ -50,9 +50,10 @@ def _encoded(light: Image) -> Image:
     return np.where(light < 0.0031308, 12.92 * light, 1.055 * power(light, 1 / 2.4) - 0.055).clip(0, 1)
 
 
-def _layers(command: list[str], folder: Path) -> Iterator[tuple[str, Image, Image]]:
-    "Run the jobs in `folder`, yielding each frame's name, background and reflection as soon as it is done."
-    last = ""
+def _layers(command: list[str], jobs: dict[str, str], folder: Path) -> Iterator[tuple[str, Image, Image]]:
+    "Render `jobs`, a seed for each photo in `folder`, and yield each frame's name, background and reflection."
+    (folder / "jobs.json").write_text(json.dumps(jobs))
+    last, done = "", 0
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
     with subprocess.Popen([*command, folder / "jobs.json"], **streams) as blender:  # type: ignore[call-overload]
         try:
@@ -65,12 +66,13 @@ def _layers(command: list[str], folder: Path) -> Iterator[tuple[str, Image, Imag
                     for file in stored:
                         file.unlink()
                     reflection = cv2.GaussianBlur(reflection, (0, 0), 0.8)  # evens out the noise of few rays
+                    done += 1
                     yield photo.stem, _encoded(background), power(reflection.clip(0, 1), 1 / 2.2)
         except BaseException:
             blender.kill()
             raise
-    if blender.returncode:
-        raise OSError(f"{command[0]} failed ({last}); {_INSTALL}")
+    if done < len(jobs):
+        raise OSError(f"{command[0]} failed ({last or 'no message'}); {_INSTALL}")
 
 
 def render(
@@ -90,8 +92,8 @@ def render(
         for number in missing:
             photo = shrink(read_rgb(backgrounds[number % len(backgrounds)]), size)
             write_photo(folder / f"{number}.png", to_dtype(photo, np.uint8))
-        (folder / "jobs.json").write_text(json.dumps({f"{number}.png": f"{seed} {number}" for number in missing}))
-        for name, background, reflection in track(_layers(command, folder), total=len(missing), unit="frame"):
+        jobs = {f"{number}.png": f"{seed} {number}" for number in missing}
+        for name, background, reflection in track(_layers(command, jobs, folder), total=len(missing), unit="frame"):
             mixture = add_light(background, reflection, 0.003, np.random.default_rng([seed, int(name)]))
             write_mixture(output, int(name), Mixture(mixture, background, reflection), spots=True)
     return Path(output)
