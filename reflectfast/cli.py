@@ -7,6 +7,8 @@ __all__ = ['Run', 'main']
 
 # %% ../nbs/api/cli.ipynb #f883cff9
 import argparse
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -217,6 +219,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         name = declare.__name__.lstrip("_")
         runs[name] = declare(commands.add_parser(name, help=declare.__doc__, description=declare.__doc__))
     given = parser.parse_args(arguments)
+    atexit.register(gc.freeze)  # a last garbage collection would be 7% of a small photo's time
     warnings.filterwarnings("ignore", module="PIL")  # a bad file gets one line, ours
     try:
         return runs[vars(given).pop("command")](given) or 0
