@@ -13,26 +13,23 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
-from .removal import CODEC, codec
+from .removal import CODEC, clean, codec
 from .timing import Measurement, best_of, camera_photo
 from ..photo.arrays import resize, to_dtype
 from ..photo.files import write_photo
-from ..removal import remove
 from ..synthesis.blender import blender_command, render
 from ..synthesis.bright_spots import BrightSpots, spot_mask
 
 # %% ../../nbs/api/benchmark/spots.ipynb #14a264f2
-def _clean(path: Path, mask: Path | None) -> None:
-    remove(path, method="spots", mask=mask).save(path.with_stem("clean"), overwrite=True)
-
-
 def _removal(folder: Path, height: int, width: int, repeats: int) -> Iterator[Measurement]:
     small = camera_photo(300, 400)
     lamps = resize(BrightSpots()(small, small, seed=1).reflection, height, width)
     photo = cv2.add(camera_photo(height, width, seed=1), to_dtype(lamps, "uint8"))
     path = write_photo(folder / "lamps.jpg", photo, overwrite=True)
     mask = write_photo(folder / "mask.png", to_dtype(spot_mask(lamps) * 1.0, "uint8"), overwrite=True)
-    *ours, baseline = best_of(repeats, partial(_clean, path, None), partial(_clean, path, mask), partial(codec, path))
+    *ours, baseline = best_of(
+        repeats, partial(clean, path, "spots"), partial(clean, path, "spots", mask), partial(codec, path)
+    )
     for how, seconds in zip(("without", "with"), ours, strict=True):
         yield Measurement(f"spots, {width} × {height} with lamps, {how} a mask", seconds, CODEC, baseline)
 

@@ -24,7 +24,7 @@ from ..progress import track
 from ..storage import PathLike
 from .mixture import Mixture, power
 from .models import open_dataset, write_mixture
-from .rendered import add_light
+from .rendered import RenderedLamps, add_light
 
 # %% ../../nbs/api/synthesis/blender.ipynb #a323161c
 _INSTALL = (
@@ -94,6 +94,6 @@ def render(
             write_photo(folder / f"{number}.png", to_dtype(photo, np.uint8))
         jobs = {f"{number}.png": f"{seed} {number}" for number in missing}
         for name, background, reflection in track(_layers(command, jobs, folder), total=len(missing), unit="frame"):
-            mixture = add_light(background, reflection, 0.003, np.random.default_rng([seed, int(name)]))
+            mixture = add_light(background, reflection, RenderedLamps.noise, np.random.default_rng([seed, int(name)]))
             write_mixture(output, int(name), Mixture(mixture, background, reflection), spots=True)
     return Path(output)

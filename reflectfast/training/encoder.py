@@ -55,9 +55,7 @@ def _add_channel(backbone: nn.Module) -> None:
 def _drop_last_stage(backbone: Any) -> list[int]:
     "Put a pooling layer in its place, and give the new widths."
     widths, last = backbone.feature_info.channels(), backbone.feature_info.module_name()[-1]
-    backbone.set_submodule(
-        last if "." not in last or hasattr(backbone, last.split(".")[0]) else last.replace(".", "_"), nn.AvgPool2d(2)
-    )
+    backbone.set_submodule(last if hasattr(backbone, last.split(".")[0]) else last.replace(".", "_"), nn.AvgPool2d(2))
     with torch.no_grad():
         if backbone.eval()(torch.zeros(1, 3, 64, 64))[-1].shape[1:] != (widths[-2], 2, 2):
             raise ValueError("shallow: this backbone's last stage is not the one that halves its features")
