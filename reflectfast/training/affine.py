@@ -73,7 +73,7 @@ class AffineGenerator(Generator):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.encoder, self.takes_mask = Encoder.from_recipe(recipe), recipe.mask_share > 0
+        self.encoder, self.takes_mask = Encoder.from_recipe(recipe), recipe.takes_mask
         self.taps, cues = self.encoder.channels, _CUES * (3 + self.takes_mask)
         self.context = nn.Conv2d(self.taps[max(self.taps)] + 2 * cues, _CONTEXT, 1)
         shapes = zip((2, 4, 8, 16, 32), recipe.widths, recipe.blocks, (*recipe.widths[1:], 0), strict=True)

@@ -36,7 +36,7 @@ class DeblurGenerator(Generator):
         heads, pyramid, *others = recipe.widths
         if set(others) != {pyramid}:
             raise ValueError("the deblurgan generator adds its levels, so the last four widths must be equal")
-        self.encoder, self.takes_mask = Encoder.from_recipe(recipe), recipe.mask_share > 0
+        self.encoder, self.takes_mask = Encoder.from_recipe(recipe), recipe.takes_mask
         # A backbone that starts at stride 4 leaves the finest lateral to the photo itself.
         taps = [self.encoder.channels.get(2, 12), *(self.encoder.channels[stride] for stride in (4, 8, 16, 32))]
         self.laterals = nn.ModuleList(nn.Conv2d(*pair, 1, bias=False) for pair in zip(taps, recipe.widths, strict=True))

@@ -90,7 +90,7 @@ class Encoder(nn.Module):
     @classmethod
     def from_recipe(cls, recipe: Recipe) -> Self:
         "The encoder that `recipe` describes."
-        return cls(recipe.backbone, pretrained=recipe.pretrained, shallow=recipe.shallow, mask=recipe.mask_share > 0)
+        return cls(recipe.backbone, pretrained=recipe.pretrained, shallow=recipe.shallow, mask=recipe.takes_mask)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)

@@ -39,6 +39,7 @@ class Recipe:
     # Data
     mix: dict[str, float] = field(default_factory=lambda: {"glass-ideal": 7, "clean": 1, "pairs": 2})  # see `Examples`
     pair_share: float = 1.0  # the largest share of the examples that one real pair may supply
+    pair_backgrounds: float = 0.0  # how often a real pair's background stands in for a clean photo
     layers: str = ""  # a data set from `render`, whose lamps the mix's `rendered` lays over the photos
     hard_share: float = 0.0  # how often the background is one of the clean photos that `start` harms most
     mask_share: float = 0.0  # above 0 the network has a fourth input, which holds the spots' mask this often
@@ -46,6 +47,7 @@ class Recipe:
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     jitter: bool = True  # whether to vary exposure, contrast, colour and focus
     darkening: float = 1.0  # how far the jitter leans to dark photos; 0 for not at all
+    lookalikes: float = 0.0  # how often a background gets haze, odd colours or a shallow focus
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
     batch_size: int = 16
@@ -58,6 +60,7 @@ class Recipe:
     optimizer: str = "muon"  # "adam", or "muon" for Muon on the decoder's matrices and Adam on the rest
     learning_rate: float = 1e-3
     encoder_rate: float = 0.25  # the encoder's learning rate as a share of the decoder's
+    early_layer_rate: float = 0.0  # if above 0, Muon trains the encoder's small matrices at this share instead
     frozen_images: int = 0  # the encoder does not learn during these
     weight_decay: float = 0.02
     clip: float = 1.0  # the largest norm of the gradient; 0 for no limit
@@ -101,6 +104,11 @@ class Recipe:
         }
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise ValueError(broken[0])
+
+    @property
+    def takes_mask(self) -> bool:
+        "Whether the network has the fourth input."
+        return self.mask_share > 0
 
 
 ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size")
