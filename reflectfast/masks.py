@@ -9,7 +9,7 @@ __all__ = ['read_mask', 'require_fit', 'confine']
 import cv2
 import numpy as np
 
-from .photo.arrays import Image, channels, has_alpha
+from .photo.arrays import Image, brightest, has_alpha
 from .photo.files import PhotoLike, read_photo
 
 # %% ../nbs/api/masks.ipynb #2d6cf9e2
@@ -24,7 +24,7 @@ def read_mask(mask: PhotoLike) -> Image:
         opacity = paint[..., -1]
         paint = opacity if opacity.min() < opacity.max() or not opacity.any() else paint[..., :-1]
     if paint.ndim == 3:
-        paint = np.maximum.reduce([paint[..., channel] for channel in range(channels(paint))])
+        paint = brightest(paint)
     return paint > paint.max() / 2
 
 # %% ../nbs/api/masks.ipynb #318fea22

@@ -16,7 +16,7 @@ import numpy as np
 from .correction import apply_correction
 from .inference import Network, check_working_size, load_network, working_shape
 from .masks import read_mask, require_fit
-from .photo.arrays import Image, check_image, like, resize, to_float, to_rgb
+from .photo.arrays import Image, brightest, check_image, like, resize, to_float, to_rgb
 
 # %% ../nbs/api/spots.ipynb #e0ccd14f
 def _coarse(mask: Image, cell: int) -> Image:
@@ -65,7 +65,7 @@ class Spots:
         "Where `image` has reflected lamps, as booleans of height × width."
         rgb = to_rgb(check_image(image))
         small = to_float(resize(rgb, *working_shape(rgb.shape[0], rgb.shape[1], self.network.working_size)))
-        removed = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small - self.network(small))), (3, 3), 0)
+        removed = cv2.GaussianBlur(brightest(small - self.network(small)), (3, 3), 0)
         count, labels = cv2.connectedComponents((removed > self.threshold / 5).view(np.uint8))
         lamps = np.bincount(labels[removed > self.threshold], minlength=count) > 0
         found = cv2.dilate(

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import cv2
 
-from .filters import CLIPPED, GAMMA, blur, brightest, gradient, grow
-from ..photo.arrays import Image
+from .filters import CLIPPED, GAMMA, blur, gradient, grow
+from ..photo.arrays import Image, brightest
 
 # %% ../../nbs/api/collection/edges.ipynb #f3170cb3
 _SIGMAS = (1, 3)

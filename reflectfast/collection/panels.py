@@ -10,10 +10,9 @@ import cv2
 import numpy as np
 
 from .alignment import Alignment
-from .filters import brightest
 from .planes import outline
 from ..display import Figure, grid
-from ..photo.arrays import Image, resize, to_dtype, to_float
+from ..photo.arrays import Image, brightest, resize, to_dtype, to_float
 
 # %% ../../nbs/api/collection/panels.ipynb #8422dc4c
 def _matches(alignment: Alignment) -> Image:

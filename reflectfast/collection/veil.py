@@ -10,10 +10,10 @@ import statistics
 
 import numpy as np
 
-from .filters import blur, brightest, grow, ramp
+from .filters import blur, grow, ramp
 from .merging import Merge
 from ..correction import Correction
-from ..photo.arrays import Image
+from ..photo.arrays import Image, brightest
 from ..removal import Method, remove
 
 # %% ../../nbs/api/collection/veil.ipynb #052e0384

@@ -14,9 +14,9 @@ import numpy as np
 
 from .alignment import Alignment, View
 from .edges import Edges
-from .filters import CLIPPED, blur, brightest, grey, grow
+from .filters import CLIPPED, blur, grey, grow
 from .merging import Merge, excess
-from ..photo.arrays import Image
+from ..photo.arrays import Image, brightest
 
 # %% ../../nbs/api/collection/verdict.ipynb #baaacc60
 PROBLEMS = {

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..photo.arrays import Image, resize
+from ..photo.arrays import Image, brightest, resize
 from .glass import Glass, radiance
 from .lamps import draw_lamps
 from .mixture import Linear, Mixture, Range, log_uniform
@@ -24,7 +24,7 @@ SPOT_LEVEL = 0.1
 
 def spot_mask(reflection: Image, level: float = SPOT_LEVEL) -> Image:
     "Where a float `reflection` layer is above `level`, as booleans of height × width."
-    return np.maximum.reduce(cv2.split(reflection)) > level
+    return brightest(reflection) > level
 
 # %% ../../nbs/api/synthesis/bright_spots.ipynb #601e8518
 def _bent(light: Image, rng: np.random.Generator) -> Image:
@@ -62,7 +62,7 @@ def _glows(height: int, width: int, rng: np.random.Generator) -> Image:
 
 def _highlights(scene: Image, rng: np.random.Generator) -> Image:
     light = defocus(radiance(scene, 1.5, 3), min(scene.shape[:2]) * 0.01) * unevenness(*scene.shape[:2], 0.7, rng)  # type: ignore[call-arg]
-    brightness = np.maximum.reduce(cv2.split(light))
+    brightness = brightest(light)
     low, high = np.quantile(resize(brightness, 48, 48), [1 - log_uniform(rng, 0.01, 0.1), 0.999]).tolist()
     return light * (np.clip((brightness - low) / (0.5 * (high - low) + 1e-6), 0, 1) / (high + 1e-6))[..., None]
 
