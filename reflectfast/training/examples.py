@@ -23,7 +23,7 @@ from ..synthesis.bright_spots import spot_mask
 from ..synthesis.mixture import Range, log_uniform, power
 from ..synthesis.models import MODELS
 from ..synthesis.rendered import RenderedLamps
-from .augmentation import crop, fade, jitter, recolour, shallow_focus, soften
+from .augmentation import crop, fade, jitter, monochrome, night, recolour, shallow_focus, soften
 from .recipes import Recipe
 from .sources import Sources, load_pair, load_photo
 
@@ -86,6 +86,8 @@ class Examples(Dataset[tuple[Tensor, ...]]):
             elif kind != "clean":  # a reflection is often of something close, so its crop may be tighter
                 scene = self._photo(second, size, self.recipe.crop / 2 if self.recipe.jitter else 1, rng)
                 mixture, background, reflection = self.models[kind].blend(background, scene, rng)
+        if self.recipe.grey_share and rng.random() < self.recipe.grey_share:
+            mixture, background, reflection = monochrome(mixture), monochrome(background), None
         if reflection is None:
             reflection = np.maximum(mixture - background, 0)
         if self.recipe.mask_share:
@@ -123,9 +125,9 @@ class Examples(Dataset[tuple[Tensor, ...]]):
         photo = self._photo(index, size, self.recipe.crop, rng)
         if self.recipe.lookalikes and rng.random() < self.recipe.lookalikes * (1 + clean):
             choice = rng.random()
-            if choice < 0.4:
+            if choice < 0.35:
                 return shallow_focus(photo, self._photo(rng.integers(len(self.photos)), size, 0.2, rng), rng)
-            photo = fade(photo, rng) if choice < 0.65 else recolour(photo, rng)
+            photo = (fade if choice < 0.58 else recolour if choice < 0.82 else night)(photo, rng)
         return soften(photo, rng).clip(0, 1) if self.recipe.jitter and rng.random() < 0.25 else photo
 
     def _pair(self, size: int, rng: np.random.Generator) -> tuple[Image, Image, Image]:
