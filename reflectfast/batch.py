@@ -67,7 +67,7 @@ class Report:
     "What became of each photo."
 
     written: list[Path] = field(default_factory=list)  # the backgrounds
-    skipped: list[Path] = field(default_factory=list)  # inputs whose outputs were there already
+    skipped: list[Path] = field(default_factory=list)  # inputs whose backgrounds were there already
     failed: dict[Path, str] = field(default_factory=dict)  # inputs, each with one line that names it and the cause
 
     def __str__(self) -> str:
@@ -77,6 +77,14 @@ class Report:
 
 def _is_folder(output: PathLike) -> bool:
     return Path(output).is_dir() or os.fspath(output).endswith(("/", os.sep)) or not Path(output).suffix
+
+
+def _spare_originals(plan: Plan) -> None:
+    for source, outputs in plan.items():
+        if outputs["background"].exists() and source.exists() and source.samefile(outputs["background"]):
+            raise FileExistsError(
+                f"{source}: is both input and output; choose another, since --overwrite would replace the original"
+            )
 
 
 def remove_files(
@@ -101,14 +109,18 @@ def remove_files(
         named_format, plan = format_of(target), {paths[0]: _outputs(target, target.stem, layers)}
     else:
         plan = _plan(paths, target, layers)
-    if single and not overwrite:
-        for path in plan[paths[0]].values():
+    if isinstance(mask, str | os.PathLike) and not single:  # a mask kept among the photos is not one of them
+        painted = Path(mask).expanduser().resolve()
+        plan = {source: outputs for source, outputs in plan.items() if source.resolve() != painted}
+    if not overwrite:
+        _spare_originals(plan)
+        for path in plan[paths[0]].values() if single else ():
             require_new(path)
     check_strength(strength)
     method, covered = resolve_method(method), None if mask is None else read_mask(mask)
 
     def clean(source: Path) -> str | bool:
-        "Whether anything was written, or what went wrong."
+        "Whether the background was written, or what went wrong."
         wanted = {layer: path for layer, path in plan[source].items() if overwrite or not os.path.lexists(path)}
         if not wanted and source.exists():
             return False
@@ -120,7 +132,7 @@ def remove_files(
         except (OSError, ValueError, MemoryError) as error:
             cause = describe(error)
             return cause if cause.startswith(f"{source}:") else f"{source}: {cause}"
-        return True
+        return "background" in wanted
 
     report = Report()
     with ThreadPoolExecutor(min(processors(), 8)) as pool:

@@ -161,7 +161,12 @@ def _train(parser: argparse.ArgumentParser) -> Run:
 def _evaluate(parser: argparse.ArgumentParser) -> Run:
     "Score methods on pairs, beside the untouched input."
     add = parser.add_argument
-    add("datasets", nargs="*", metavar="DATASET", help="folders of pairs, in any published layout")
+    add(
+        "datasets",
+        nargs="*",
+        metavar="DATASET",
+        help="folders of pairs: blended/ and transmission_layer/ with matching names, or a published layout",
+    )
     add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
     add("--outputs", action="append", default=[], metavar="DIR", help="another method's results, named as the mixtures")
     add("--clean", action="append", default=[], metavar="DIR", help="photos without glass, scored against themselves")

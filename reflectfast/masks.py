@@ -21,8 +21,10 @@ def read_mask(mask: PhotoLike) -> Image:
         mask = (mask > mask.max(initial=0) / 2).astype(np.uint8)
     paint = read_photo(mask).pixels
     if has_alpha(paint):
-        opacity = paint[..., -1]
-        paint = opacity if opacity.min() < opacity.max() or not opacity.any() else paint[..., :-1]
+        opaque = paint[..., -1] > paint[..., -1].max() / 2
+        paint = brightest(paint[..., :-1]) * opaque
+        if opaque.mean() < 0.8 or not (paint.any() or opaque.all()):  # a transparent layer, not a canvas with gaps
+            return opaque
     if paint.ndim == 3:
         paint = brightest(paint)
     return paint > paint.max() / 2
@@ -31,9 +33,9 @@ def read_mask(mask: PhotoLike) -> Image:
 def require_fit(mask: Image, image: Image) -> None:
     "Refuse a mask that was made for a photo of another size."
     if mask.shape != image.shape[:2]:
-        raise ValueError(
-            f"the mask is {mask.shape[1]} × {mask.shape[0]}, but the photo is {image.shape[1]} × {image.shape[0]}"
-        )
+        turned = " when upright; turn the mask too" * (mask.shape == image.shape[1::-1])
+        height, width = image.shape[:2]
+        raise ValueError(f"the mask is {mask.shape[1]} × {mask.shape[0]}, but the photo is {width} × {height}{turned}")
 
 
 def confine(original: Image, changed: Image, mask: Image) -> Image:

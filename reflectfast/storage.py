@@ -9,7 +9,7 @@ __all__ = ['PathLike', 'listed', 'require_new', 'atomic', 'write_record', 'requi
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ def atomic(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
         yield temporary
         if not overwrite:
             require_new(path)
+        with suppress(OSError):  # a private file stays private, where there is one and the disk has permissions
+            temporary.chmod(path.stat().st_mode & 0o777)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

@@ -38,8 +38,32 @@ def test_a_single_output_is_never_replaced_unasked(cli, put):
     Path("out.png").write_text("precious")
     status, _, errors = cli("remove", "a.jpg", "-o", "out.png")
     assert status == 1 and "--overwrite" in errors and Path("out.png").read_text() == "precious"
-    assert cli("remove", "a.jpg", "-o", "a.jpg")[0] == 1
     assert cli("remove", "a.jpg", "-o", "out.png", "--overwrite")[0] == 0 and Image.open("out.png").format == "PNG"
+
+
+@pytest.mark.parametrize("places", [("in/a.jpg", "in/a.jpg"), ("in/a.jpg", "in"), ("in", "in")])
+def test_an_original_is_named_before_it_is_replaced_and_stays_private(cli, put, places):
+    put("in/a.jpg")
+    photo, command = Path("in/a.jpg"), ["remove", places[0], "-o", places[1]]
+    photo.chmod(0o600)
+    before = photo.read_bytes()
+    status, _, errors = cli(*command)
+    assert status == 1 and "replace the original" in errors and photo.read_bytes() == before
+    assert cli(*command, "--overwrite")[0] == 0 and photo.read_bytes() != before
+    assert photo.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_kept_background_is_not_reported_as_cleaned(cli, put):
+    put("in/a.jpg")
+    cli("remove", "in", "--strength", 0.2)
+    assert cli("remove", "in", "--reflection")[1].startswith("0 cleaned, 1 skipped")
+    assert Path("in/a-reflection.jpg").exists()
+
+
+def test_a_mask_among_the_photos_is_not_cleaned(cli, put):
+    put("in/a.png", "in/mask.png")
+    assert cli("remove", "in", "--mask", "in/mask.png")[1] == "1 cleaned\n"
+    assert listing("in") == ["a-clean.png", "a.png", "mask.png"]
 
 
 def test_a_batch_names_bad_files_and_goes_on(cli, put):

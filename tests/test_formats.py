@@ -254,3 +254,16 @@ def test_a_malformed_exif_tag_is_carried_along(tmp_path, picture):
     resolution_as_text = struct.pack("<2sHIHHHI4sI", b"II", 42, 8, 1, Base.XResolution, 2, 4, b"n/a\0", 0)
     Image.fromarray(picture).save(tmp_path / "in.jpg", exif=b"Exif\0\0" + resolution_as_text)
     assert resolution_as_text in passed_through(tmp_path / "in.jpg").read_bytes()
+
+
+def test_comments_and_png_gamma_are_kept(tmp_path, picture):
+    Image.fromarray(picture).save(tmp_path / "a.jpg", comment="Café")
+    assert Image.open(passed_through(tmp_path / "a.jpg")).info["comment"] == "Café".encode()
+    chunks = PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 55556))
+    chunks.add(b"cHRM", struct.pack(">8I", 31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000))
+    chunks.add(b"sRGB", b"\0")
+    chunks.add_text("Author", "窓")
+    Image.fromarray(picture).save(tmp_path / "a.png", pnginfo=chunks)
+    before, after = Image.open(tmp_path / "a.png").info, Image.open(passed_through(tmp_path / "a.png")).info
+    assert len(before) == 4 and after == before

@@ -126,10 +126,23 @@ _DECODERS: dict[str | None, Callable[[Any, Path], Image]] = {
 }
 
 # %% ../../nbs/api/photo/decoding.ipynb #f6eb95ba
+_PNG_TEXTS = ("Title", "Author", "Description", "Copyright", "Creation Time", "Source", "Comment")
+
+
+def _png_chunks(info: dict[Any, Any]) -> dict[bytes, bytes]:
+    "The chunks that describe a PNG file's colour when it has no profile."
+    numbers = {b"gAMA": [info["gamma"]] if "gamma" in info else [], b"cHRM": info.get("chromaticity", [])}
+    chunks = {name: np.multiply(row, 1e5).round().astype(">u4").tobytes() for name, row in numbers.items() if row}
+    return chunks | ({b"sRGB": bytes([info["srgb"]])} if "srgb" in info else {})
+
+
 def _encoding(image: PIL.Image.Image) -> dict[str, dict[str, Any]]:
-    "How the source file samples and describes colour, for an output of the same format."
+    "How the source file samples colour and describes itself, for an output of the same format."
     if image.format in ("JPEG", "MPO"):
-        return {"JPEG": {"subsampling": get_sampling(image)}}
+        return {"JPEG": {"subsampling": get_sampling(image), "comment": image.info.get("comment")}}
+    if image.format == "PNG":
+        texts = {key: image.info[key] for key in _PNG_TEXTS if key in image.info}
+        return {"PNG": {"chunks": _png_chunks(image.info), "texts": texts}}
     if image.format == "HEIF":
         colour = image.info.get("nclx_profile", {})
         return {"HEIF": {key: colour[key] for key in ("color_primaries", "transfer_characteristics") if key in colour}}

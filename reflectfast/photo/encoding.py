@@ -38,6 +38,11 @@ def _encode_png(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     import imagecodecs
 
     text, carrier = PngInfo(), io.BytesIO()
+    own = metadata.encoding.get("PNG", {})
+    for name, contents in own.get("chunks", {}).items():
+        text.add(name, contents)
+    for key, value in own.get("texts", {}).items():
+        text.add_text(key, value)
     if metadata.xmp:
         text.add(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + metadata.xmp)
     PIL.Image.new("L", (1, 1)).save(carrier, "PNG", pnginfo=text, **metadata.options())
