@@ -126,7 +126,7 @@ class Examples(Dataset[tuple[Tensor, ...]]):
         if self.recipe.lookalikes and rng.random() < self.recipe.lookalikes * (1 + clean):
             choice = rng.random()
             if choice < 0.35:
-                return shallow_focus(photo, self._photo(rng.integers(len(self.photos)), size, 0.2, rng), rng)
+                return shallow_focus(photo, self._photo(int(rng.integers(len(self.photos))), size, 0.2, rng), rng)
             photo = (fade if choice < 0.58 else recolour if choice < 0.82 else night)(photo, rng)
         return soften(photo, rng).clip(0, 1) if self.recipe.jitter and rng.random() < 0.25 else photo
 
