@@ -114,7 +114,8 @@ def remove_files(
         plan = {source: outputs for source, outputs in plan.items() if source.resolve() != painted}
     if not overwrite:
         _spare_originals(plan)
-        for path in plan[paths[0]].values() if single else ():
+    if single and not overwrite:
+        for path in plan[paths[0]].values():
             require_new(path)
     check_strength(strength)
     method, covered = resolve_method(method), None if mask is None else read_mask(mask)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..collection.filters import grey
 from ..photo.arrays import Image, resize
 from ..synthesis.glass import radiance
 from ..synthesis.mixture import log_uniform, power
@@ -60,7 +61,7 @@ def recolour(image: Image, rng: np.random.Generator) -> Image:
 
 def night(image: Image, rng: np.random.Generator) -> Image:
     "`image` with only its brightest parts lit."
-    brightness = cv2.transform(image, np.full((1, 3), 1 / 3))
+    brightness = grey(image)
     lit = np.minimum(brightness / (np.quantile(brightness[::4, ::4], rng.uniform(0.9, 1)) + 1e-3), 1)
     exposure = rng.uniform(0.05, 0.3) + power(lit, rng.uniform(2, 6)) * rng.uniform(0.7, 1.2)
     return np.minimum(image * exposure[..., None], 1)

@@ -90,7 +90,7 @@ class Examples(Dataset[tuple[Tensor, ...]]):
             mixture, background, reflection = monochrome(mixture), monochrome(background), None
         if reflection is None:
             reflection = np.maximum(mixture - background, 0)
-        if self.recipe.mask_share:
+        if self.recipe.takes_mask:
             mixture = np.dstack([mixture, self._mask(reflection, rng)])
         return tuple(map(_tensor, [mixture, background, trusted, *[reflection] * bool(self.recipe.patched)]))
 

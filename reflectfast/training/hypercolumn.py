@@ -34,7 +34,7 @@ class HypercolumnGenerator(Generator):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        if recipe.mask_share:
+        if recipe.takes_mask:
             raise ValueError("mask_share: the hypercolumn generator takes no mask")
         width = recipe.widths[0]
         self.encoder = VggFeatures(recipe, list(ZHANG_LAYERS))

@@ -47,7 +47,7 @@ class Recipe:
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     jitter: bool = True  # whether to vary exposure, contrast, colour and focus
     darkening: float = 1.0  # how far the jitter leans to dark photos; 0 for not at all
-    lookalikes: float = 0.0  # how often a background gets haze, odd colours or a shallow focus
+    lookalikes: float = 0.0  # how often a background gets haze, odd colours, night or a shallow focus
     grey_share: float = 0.0  # how often a whole example is in black and white
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
