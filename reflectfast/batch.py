@@ -41,14 +41,16 @@ def _photos(inputs: list[Path], output: Path | None) -> dict[Path, Path]:
     return dict(photos.values())
 
 
-def _plan(inputs: list[Path], folder: Path | None, layers: Sequence[Layer]) -> Plan:
+def _plan(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], mask: PhotoLike | None) -> Plan:
     def targets(path: Path, below: Path, layers: Sequence[Layer]) -> dict[Layer, Path]:
         return _outputs(folder / below if folder else path.with_stem(f"{path.stem}-clean"), path.stem, layers)
 
     photos = _photos(inputs, folder)
     every = (targets(path, below, ["reflection", "side-by-side"]) for path, below in photos.items())
-    earlier = {out.resolve() for outs in every for out in outs.values() if not (folder and out is outs["background"])}
-    plan = {path: targets(path, below, layers) for path, below in photos.items() if path.resolve() not in earlier}
+    others = {out.resolve() for outs in every for out in outs.values() if not (folder and out is outs["background"])}
+    if isinstance(mask, str | os.PathLike):
+        others.add(Path(mask).expanduser().resolve())
+    plan = {path: targets(path, below, layers) for path, below in photos.items() if path.resolve() not in others}
     claimed: dict[str, Path] = {}
     inputs_by_place = {path.resolve(): path for path in plan}
     for path, outputs in plan.items():
@@ -108,15 +110,12 @@ def remove_files(
             raise ValueError(f"{target}: names one file, but there are several photos; give a folder")
         named_format, plan = format_of(target), {paths[0]: _outputs(target, target.stem, layers)}
     else:
-        plan = _plan(paths, target, layers)
-    if isinstance(mask, str | os.PathLike) and not single:  # a mask kept among the photos is not one of them
-        painted = Path(mask).expanduser().resolve()
-        plan = {source: outputs for source, outputs in plan.items() if source.resolve() != painted}
+        plan = _plan(paths, target, layers, None if single else mask)
     if not overwrite:
         _spare_originals(plan)
-    if single and not overwrite:
+    if single:
         for path in plan[paths[0]].values():
-            require_new(path)
+            require_new(path, overwrite=overwrite)
     check_strength(strength)
     method, covered = resolve_method(method), None if mask is None else read_mask(mask)
 

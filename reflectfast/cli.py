@@ -74,8 +74,7 @@ def _recover(parser: argparse.ArgumentParser) -> Run:
         from reflectfast.photo.files import format_of
 
         format_of(given.output)
-        if not given.overwrite:
-            require_new(Path(given.output))
+        require_new(Path(given.output), overwrite=given.overwrite)
         result = recover(given.source, *given.references, **(THESIS if given.thesis else {}))
         print(result.save(given.output, overwrite=given.overwrite))
         for problem in result.problems:
@@ -177,8 +176,8 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
     def run(given: argparse.Namespace) -> None:
         from reflectfast.evaluation.tables import evaluate, summarize, write_csv
 
-        if given.csv and not given.overwrite:
-            require_new(Path(given.csv))
+        if given.csv:
+            require_new(Path(given.csv), overwrite=given.overwrite)
         methods = given.method or ([] if given.outputs else ["fast"])
         scores = evaluate(methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked)
         decibels = dict.fromkeys(["psnr", "edge_gain", "inside", "outside"], "{:.2f}".format) | {
@@ -223,7 +222,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for declare in _COMMANDS:
         name = declare.__name__.lstrip("_")
         runs[name] = declare(commands.add_parser(name, help=declare.__doc__, description=declare.__doc__))
-    given = parser.parse_args(arguments)
+    given, unknown = parser.parse_known_args(arguments)
+    if unknown:  # with the usage of the command, which lists its options
+        commands.choices[given.command].error(f"unrecognized arguments: {' '.join(unknown)}")
     atexit.register(gc.freeze)  # a last garbage collection would be 7% of a small photo's time
     warnings.filterwarnings("ignore", module="PIL")  # a bad file gets one line, ours
     try:

@@ -36,6 +36,8 @@ METHODS: dict[str, Callable[[], Method]] = {
 
 def resolve_method(method: Method | PathLike) -> Method:
     "The callable behind a name in `METHODS` or a run folder."
+    if isinstance(method, type):
+        raise ValueError(f"the method is a class; give an instance of it, such as {method.__name__}()")
     if callable(method):
         return method
     if isinstance(method, str) and method in METHODS:
@@ -62,8 +64,8 @@ def _run(method: Method, rgb: Image) -> Image:
 
 def check_strength(strength: float) -> None:
     "Refuse a strength outside [0, 1]."
-    if not 0 <= strength <= 1:
-        raise ValueError(f"strength must be between 0 and 1, not {strength}")
+    if isinstance(strength, str) or not 0 <= strength <= 1:
+        raise ValueError(f"strength must be a number between 0 and 1, not {strength!r}")
 
 
 def remove(

@@ -22,9 +22,13 @@ def listed(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | os.PathLike) or callable(items) else list(items)
 
 
-def require_new(path: Path) -> None:
-    "Refuse a path that is taken."
-    if os.path.lexists(path):
+def require_new(path: Path, *, overwrite: bool = False) -> None:
+    "Refuse a path where no file can go, and one that is taken unless it may be overwritten."
+    if path.is_dir():
+        raise IsADirectoryError(f"{path}: already exists as a folder; name a file")
+    if blocking := next(filter(Path.is_file, path.parents), None):
+        raise NotADirectoryError(f"{path}: {blocking} is a file, not a folder")
+    if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path}: already exists; use --overwrite (overwrite=True in Python) to replace it")
 
 
@@ -36,8 +40,7 @@ def atomic(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
     temporary = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         yield temporary
-        if not overwrite:
-            require_new(path)
+        require_new(path, overwrite=overwrite)
         with suppress(OSError):  # a private file stays private, where there is one and the disk has permissions
             temporary.chmod(path.stat().st_mode & 0o777)
         temporary.replace(path)

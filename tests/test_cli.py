@@ -123,6 +123,12 @@ def test_a_full_disk_leaves_the_old_file(cli, put, monkeypatch):
     assert listing() == ["a-clean.jpg", "a.jpg"] and Path("a-clean.jpg").read_bytes() == before
 
 
+def test_a_mistyped_option_shows_those_of_its_command(cli, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli("remove", "a.jpg", "--strenght", 0.5)
+    assert "[--strength S]" in capsys.readouterr().err
+
+
 def test_a_mask_file(cli, put, picture):
     put("a.png")
     left = np.indices(picture.shape[:2])[1] < 45
@@ -150,7 +156,9 @@ def test_synthesize_clean_and_evaluate(cli, photos):
         (["remove", "a.jpg", "--method", "best"], "choose from fast"),
         (["remove", "a.jpg", "--strength", "nan"], "between 0 and 1"),
         (["remove", "a.jpg", "-o", "b.gif"], "cannot tell the format"),
+        (["remove", "a.jpg", "-o", "a.jpg/b.jpg"], "a.jpg is a file, not a folder"),
         (["evaluate", "."], "no pairs found"),
+        (["evaluate", "--clean", ".", "--csv", ".", "--overwrite"], "as a folder; name a file"),
         (["synthesize", "nowhere", "-o", "set"], "no such folder"),
         (["train", "tiny", "--photos", "."], "at least 3 clean photos"),
         (["train", "tiny", "--photos", ".", "--set", "sed=1"], "did you mean seed"),

@@ -129,8 +129,7 @@ def write_photo(
     "Store `pixels` atomically, in the format that the name asks for unless `format` gives another."
     path = Path(path).expanduser()
     format = format or format_of(path)
-    if not overwrite:
-        require_new(path)
+    require_new(path, overwrite=overwrite)
     with atomic(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
         try:
             encode(file, pixels, metadata or Metadata(), format)
