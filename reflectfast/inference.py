@@ -9,7 +9,7 @@ __all__ = ['MODEL_FORMAT', 'STRIDE', 'SHIPPED', 'check_working_size', 'working_s
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -50,6 +50,7 @@ class Network:
     predict: Callable[[Image], list[Image]]  # the contract's inputs, stacked, to its outputs
     working_size: int
     takes_mask: bool = False
+    second_view: float = 0.0  # if above 0, the photo is also seen mirrored, at this share of the size
 
     def correction(self, rgb: Image, mask: Image | None = None) -> Correction:
         "The gain and offset for an RGB image, at the working size. A boolean `mask` goes to a network that takes one."
@@ -62,6 +63,18 @@ class Network:
         padded = cv2.copyMakeBorder(inputs, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REFLECT)
         maps = self.predict(np.ascontiguousarray(padded.transpose(2, 0, 1)[None]))
         correction = Correction(*(cv2.merge(list(planes[0, :, :height, :width])) for planes in maps))
+        if self.second_view:
+            size = max(STRIDE, round(min(height, width) * self.second_view))
+            mirrored = (cv2.flip(small, 1), None if mask is None else mask[:, ::-1])
+            second = replace(self, working_size=size, second_view=0).correction(*mirrored)
+            share = self.second_view / (1 + self.second_view)
+            turned_back = (cv2.resize(cv2.flip(layer, 1), (width, height)) for layer in second)
+            correction = Correction(
+                *(
+                    cv2.addWeighted(own, 1 - share, other, share, 0)
+                    for own, other in zip(correction, turned_back, strict=True)
+                )
+            )
         return correction if small.shape == rgb.shape else follow_edges(small, correction)
 
     def __call__(self, image: Image) -> Image:
@@ -112,4 +125,5 @@ def load_network(model: PathLike = "fast", *, working_size: int | None = None) -
     manifest = read_record(folder / "model.json", version=MODEL_FORMAT)
     with _loading:  # the manifest is written last, so its time tells a newer export from the cached one
         predict = _session(folder / "model.onnx", (folder / "model.json").stat().st_mtime_ns)
-    return Network(predict, working_size or manifest["working_size"], "mask" in manifest["inputs"])
+    size = working_size or manifest["working_size"]
+    return Network(predict, size, "mask" in manifest["inputs"], manifest.get("second_view", 0.0))

@@ -131,10 +131,10 @@ def test_a_run_by_the_clock_becomes_a_method(cli, photos, picture):
 
 
 def test_fine_tuning_starts_from_the_shipped_model(photos, picture):
-    learn = build_learner(load_recipe("fine-tune", validation=""), photos)
-    photo = picture / np.float32(255)
-    for generator in (learn.model, load_generator("fast")):
-        assert np.abs(generator.as_method(256)(photo) - rf.remove(photo).background).max() < 1e-3
+    recipe, photo = load_recipe("fine-tune", validation=""), picture / np.float32(255)
+    for generator in (build_learner(recipe, photos).model, load_generator("fast")):
+        method = generator.as_method(recipe.working_size, recipe.second_view)
+        assert np.abs(method(photo) - rf.remove(photo).background).max() < 1e-3
 
 
 def test_workers_make_the_same_examples(photos):

@@ -134,6 +134,12 @@ def export(generator: Generator, recipe: Recipe, folder: PathLike, **notes: Any)
     for name, contents in {"model.safetensors": weights, "model.onnx": model.SerializeToString()}.items():
         with atomic(folder / name, overwrite=True) as temporary:
             temporary.write_bytes(contents)
-    manifest = {"inputs": list(inputs), "working_size": recipe.working_size, "recipe": asdict(recipe), **notes}
+    manifest = {
+        "inputs": list(inputs),
+        "working_size": recipe.working_size,
+        "second_view": recipe.second_view,
+        "recipe": asdict(recipe),
+        **notes,
+    }
     write_record(folder / "model.json", manifest, version=MODEL_FORMAT)
     return folder

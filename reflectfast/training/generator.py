@@ -34,7 +34,7 @@ class Generator(nn.Module, ABC):
         gain, offset = self.correction(padded)
         return (padded[:, :3] * gain + offset)[..., :height, :width]
 
-    def as_method(self, working_size: int) -> Network:
+    def as_method(self, working_size: int, second_view: float = 0.0) -> Network:
         "This generator as a `method=`, run by torch along the path that its export would take."
 
         @torch.no_grad()
@@ -42,4 +42,4 @@ class Generator(nn.Module, ABC):
             batch = torch.from_numpy(image).to(next(self.parameters()).device, memory_format=torch.channels_last)
             return [part.float().contiguous().cpu().numpy() for part in self.correction(batch)]
 
-        return Network(predict, working_size, self.takes_mask)
+        return Network(predict, working_size, self.takes_mask, second_view)

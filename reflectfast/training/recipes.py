@@ -32,6 +32,7 @@ class Recipe:
     widths: tuple[int, ...] = (24, 48, 64, 96, 96)  # channels of the pyramid at strides 2 to 32
     blocks: tuple[int, ...] = (1, 2, 2, 2, 1)  # residual blocks on each level
     working_size: int = 192  # the largest short side that the exported model sees
+    second_view: float = 0.0  # if above 0, it also sees the photo mirrored, at this share of the working size
     vgg: str = "vgg19.tv_in1k"  # for the perceptual losses and the hypercolumn generator
     vgg_pretrained: bool = True
     critic_width: int = 64  # channels in the critics' first layer
@@ -72,7 +73,7 @@ class Recipe:
     mixed_precision: bool = True  # on CUDA, and on CPUs with bfloat16 instructions
     seed: int = 0
 
-    # Budget and pace. A resumed run may change these, and the working size.
+    # Budget and pace. A resumed run may change these, the working size and the second view.
     images: int = 100_000
     minutes: float = 0.0  # if above 0, the budget in place of `images`
     epoch_images: int = 10_000  # between validations
@@ -99,6 +100,7 @@ class Recipe:
             "widths and blocks need five numbers each": len(self.widths) == len(self.blocks) == 5,
             f"sizes must be at least {STRIDE}": min(self.size, self.early_size, self.working_size) >= STRIDE,
             "crop, decay_from and mask_share must be at most 1": max(self.crop, self.decay_from, self.mask_share) <= 1,
+            "second_view must be at most 1": self.second_view <= 1,
             "hard_share needs a model to start from": bool(self.start or not self.hard_share),
             "mix and loss each need a weight above 0": any(self.mix.values()) and any(self.loss.values()),
             "optimizer must be adam or muon": self.optimizer in ("adam", "muon"),
@@ -112,7 +114,7 @@ class Recipe:
         return self.mask_share > 0
 
 
-ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size")
+ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size", "second_view")
 
 # %% ../../nbs/api/training/recipes.ipynb #621aa24b
 def _parse(kind: Any, text: str) -> Any:

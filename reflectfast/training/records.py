@@ -81,7 +81,7 @@ class Log(LearnerCallback):
 
     def after_epoch(self) -> None:
         budget = self.learn.budget
-        method = self.learn.average.averaged.as_method(budget.recipe.working_size)
+        method = self.learn.average.averaged.as_method(budget.recipe.working_size, budget.recipe.second_view)
         means = {name: float(total) / self.steps for name, total in self.sums.items()}
         scores = means | self.sets.scores(method)
         self.rows.append(
