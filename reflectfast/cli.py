@@ -9,6 +9,7 @@ __all__ = ['Run', 'main']
 import argparse
 import atexit
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -42,6 +43,7 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
         options = {name: getattr(given, name) for name in ("method", "strength", "mask", "overwrite")}
         with ThreadPoolExecutor(1) as loader:
             if given.method == "fast":  # the model loads while the codecs are imported; an error comes up again below
+                os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused here; its new threads would spin for 20 ms
                 import_module("onnxruntime")  # first, since only the loading itself releases Python's lock
                 loader.submit(reflectfast.load_network)
             report = reflectfast.remove_files(
