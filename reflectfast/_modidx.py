@@ -362,6 +362,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'reflectfast/correction.py'),
                                         'reflectfast.correction.apply_correction': ( 'api/correction.html#apply_correction',
                                                                                      'reflectfast/correction.py'),
+                                        'reflectfast.correction.consensus': ('api/correction.html#consensus', 'reflectfast/correction.py'),
                                         'reflectfast.correction.follow_edges': ( 'api/correction.html#follow_edges',
                                                                                  'reflectfast/correction.py')},
             'reflectfast.datasets': { 'reflectfast.datasets.Pair': ('api/datasets.html#pair', 'reflectfast/datasets.py'),

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 import reflectfast
-from .correction import Correction, apply_correction, follow_edges
+from .correction import Correction, apply_correction, consensus, follow_edges
 from .photo.arrays import Image, check_image, like, resize, to_float, to_rgb
 from .progress import processors
 from .storage import PathLike, read_record
@@ -67,14 +67,8 @@ class Network:
             size = max(STRIDE, round(min(height, width) * self.second_view))
             mirrored = (cv2.flip(small, 1), None if mask is None else mask[:, ::-1])
             second = replace(self, working_size=size, second_view=0).correction(*mirrored)
-            share = self.second_view / (1 + self.second_view)
-            turned_back = (cv2.resize(cv2.flip(layer, 1), (width, height)) for layer in second)
-            correction = Correction(
-                *(
-                    cv2.addWeighted(own, 1 - share, other, share, 0)
-                    for own, other in zip(correction, turned_back, strict=True)
-                )
-            )
+            turned_back = Correction(*(cv2.resize(cv2.flip(layer, 1), (width, height)) for layer in second))
+            correction = consensus(small, correction, turned_back, self.second_view / (1 + self.second_view))
         return correction if small.shape == rgb.shape else follow_edges(small, correction)
 
     def __call__(self, image: Image) -> Image:

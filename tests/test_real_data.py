@@ -42,12 +42,12 @@ def test_the_untouched_input_reproduces_the_thesis(psnr):
 
 
 def test_the_model_improves_every_real_set(scores, psnr):
-    assert sir2_mean(scores) >= 24.5
+    assert sir2_mean(scores) >= 25
     assert all(psnr[name, "fast"] > psnr[name, "input"] for name in [*SIR2, "real20"])
 
 
 def test_clean_photos_are_left_alone(psnr):
-    assert psnr["clean", "fast"] >= 38
+    assert psnr["clean", "fast"] >= 42
 
 
 def test_spots_leaves_the_lights_of_clean_photos(data):
