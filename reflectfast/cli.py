@@ -114,7 +114,7 @@ def _synthesize(parser: argparse.ArgumentParser) -> Run:
     "Make a data set of synthetic mixtures from clean photos."
     _add_dataset_options(parser, 512)
     parser.add_argument(
-        "--model", default="glass", help="glass (the default), spots, lamps, zhang, linear or linear-blurred"
+        "--model", default="glass", help="glass (the default), daylight, spots, lamps, zhang, linear or linear-blurred"
     )
     return lambda given: print(reflectfast.synthesize(**vars(given)))
 

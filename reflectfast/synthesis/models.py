@@ -17,6 +17,7 @@ from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
 from ..storage import PathLike, read_record, write_record
 from .bright_spots import BrightSpots, spot_mask
+from .daylight import Daylight
 from .glass import Glass
 from .lamps import Lamps
 from .mixture import Linear, Mixture, Synthesis
@@ -44,6 +45,8 @@ MODELS: dict[str, Synthesis] = {
     "mild-ideal": Glass(
         strength=(0.02, 0.4), contrast=(0.6, 1.3), shapes_share=0.35, gamma=(1.2, 2.4), noise=(0, 0), quality=None
     ),
+    "daylight": Daylight(),
+    "daylight-ideal": Daylight(noise=(0, 0), quality=None),
     "spots": BrightSpots(),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),

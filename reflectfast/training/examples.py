@@ -23,7 +23,17 @@ from ..synthesis.bright_spots import spot_mask
 from ..synthesis.mixture import Range, log_uniform, power
 from ..synthesis.models import MODELS
 from ..synthesis.rendered import RenderedLamps
-from .augmentation import crop, fade, jitter, monochrome, night, recolour, shallow_focus, soften
+from reflectfast.training.augmentation import (
+    crop,
+    depth_of_field,
+    fade,
+    jitter,
+    monochrome,
+    night,
+    recolour,
+    shallow_focus,
+    soften,
+)
 from .recipes import Recipe
 from .sources import Sources, load_pair, load_photo
 
@@ -123,6 +133,9 @@ class Examples(Dataset[tuple[Tensor, ...]]):
         if self.recipe.pair_backgrounds and self.pairs and rng.random() < self.recipe.pair_backgrounds:
             return self._pair(size, rng)[1]
         photo = self._photo(index, size, self.recipe.crop, rng)
+        if self.recipe.defocus_share and rng.random() < self.recipe.defocus_share * (1 + clean):
+            photo = recolour(photo, rng) if rng.random() < 0.25 else photo
+            return depth_of_field(night(photo, rng) if rng.random() < 0.4 else photo, rng)
         if self.recipe.lookalikes and rng.random() < self.recipe.lookalikes * (1 + clean):
             choice = rng.random()
             if choice < 0.35:

@@ -49,6 +49,7 @@ class Recipe:
     jitter: bool = True  # whether to vary exposure, contrast, colour and focus
     darkening: float = 1.0  # how far the jitter leans to dark photos; 0 for not at all
     lookalikes: float = 0.0  # how often a background gets haze, odd colours, night or a shallow focus
+    defocus_share: float = 0.0  # how often most of a background is out of focus
     grey_share: float = 0.0  # how often a whole example is in black and white
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
