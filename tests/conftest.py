@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from skimage.data import coffee
 
 from reflectfast.cli import main
-from reflectfast.photo.arrays import shrink, to_dtype
+from reflectfast.photo.arrays import shrink
+from reflectfast.photo.files import read_rgb
 from reflectfast.samples import write_photos
-from reflectfast.synthesis.glass import Glass
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -31,8 +30,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="session")
 def picture():
     "A small 8-bit photo with a reflection, 96 × 64."
-    background = shrink(coffee(), 64)
-    pixels = to_dtype(Glass()(background, background[::-1], seed=4).mixture, "uint8")
+    pixels = shrink(read_rgb(Path(__file__).parent.parent / "data/window.jpg"), 64)
     pixels.flags.writeable = False
     return pixels
 

@@ -60,7 +60,7 @@ def test_every_form_of_a_photo_gives_one_result(tmp_path, picture):
     forms = [tmp_path / "a.png", str(tmp_path / "a.png"), Image.fromarray(picture), picture / 255]
     for form in [*forms, picture.astype(np.uint16) * 257, (picture.astype(np.uint16) * 257).astype(">u2")]:
         assert np.abs(to_float(rf.remove(form).background) * 255 - expected).max() <= 0.51
-    assert not np.array_equal(expected, picture)
+    assert np.abs(expected.astype(int) - picture).max() > 20  # a real correction, not rounding
 
 
 @pytest.mark.parametrize("shape", [(2000, 20_000), (5000, 3), (1, 5000)])
