@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from ..photo.arrays import Image
-from .glass import Glass, radiance
-from .mixture import Range, log_uniform
+from .glass import Glass
+from .mixture import Range, log_uniform, power
 from .optics import unevenness
 
 # %% ../../nbs/api/synthesis/daylight.ipynb #41c9ac42
@@ -44,7 +44,7 @@ class Daylight(Glass):
 
     def light(self, background: Image, scene: Image, rng: np.random.Generator) -> Image:
         sky = rng.random() < self.sky_share
-        lit, light = lit_part(scene, rng.uniform(*self.lit), rng, sky=sky), radiance(scene, 1, 1)
+        lit, light = lit_part(scene, rng.uniform(*self.lit), rng, sky=sky), power(scene, 2.2)
         light /= (light * lit).mean() / (lit.mean() + 1e-6) + 1e-3
         shade = light * log_uniform(rng, *self.shade)
         if sky:

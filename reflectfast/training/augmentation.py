@@ -67,27 +67,36 @@ def night(image: Image, rng: np.random.Generator) -> Image:
     return np.minimum(image * exposure[..., None], 1)
 
 
+def _out_of_focus(light: Image, radius: float) -> Image:
+    "The photo of linear `light` through a defocus disc of `radius` pixels."
+    return power(np.minimum(defocus(light, radius), 1), 1 / 2.2)
+
+
+def _relief(image: Image, bend: float, radius: float, rng: np.random.Generator) -> Image:
+    "A smooth random field, bent by the brightness of `image` so that its contours follow some of the edges."
+    return np.log(unevenness(len(image), len(image), 1, rng)[..., 0]) + rng.normal(0, bend) * defocus(
+        image[..., 1], radius
+    )
+
+
 def shallow_focus(subject: Image, behind: Image, rng: np.random.Generator) -> Image:
     "A sharp, opaque cut-out of `subject` in front of `behind`, far out of focus."
-    size = len(subject)
-    light = defocus(radiance(behind, 1, log_uniform(rng, 1, 5)), size * log_uniform(rng, 0.015, 0.08))
-    # The subject's own brightness bends the outline, which so follows some of its edges.
-    height = np.log(unevenness(size, size, 1, rng)[..., 0]) + rng.normal(0, 2.5) * defocus(subject[..., 1], 1.5)
+    blurred = _out_of_focus(radiance(behind, 1, log_uniform(rng, 1, 5)), len(subject) * log_uniform(rng, 0.015, 0.08))
+    height = _relief(subject, 2.5, 1.5, rng)
     cover = defocus((height > np.quantile(height[::4, ::4], rng.uniform(0.4, 0.9))).astype(np.float32), 0.8)
-    blurred = power(np.minimum(light, 1), 1 / 2.2)
     return (blurred + cover[..., None] * (subject - blurred)).clip(0, 1)
 
 # %% ../../nbs/api/training/augmentation.ipynb #59097cba
 def depth_of_field(image: Image, rng: np.random.Generator) -> Image:
     "`image` through a wide lens: a part in focus, a band around it softer, and the rest softest."
     size = len(image)
-    depth = np.log(unevenness(size, size, 1, rng)[..., 0]) + rng.normal(0, 2) * defocus(image[..., 1], size / 50)
+    depth = _relief(image, 2, size / 50, rng)
     sharp = log_uniform(rng, 0.04, 0.6)
     bounds = np.quantile(depth[::4, ::4], [sharp, sharp + (1 - sharp) * rng.uniform(0.05, 0.5)])
     light, radius = radiance(image, 1, log_uniform(rng, 1, 3)), size * log_uniform(rng, 0.007, 0.035)
     for bound, blur in zip(bounds, (0.45 * radius, radius), strict=True):
         beyond = defocus((depth > bound).astype(np.float32), 1.5)[..., None]
-        image = image + beyond * (power(np.minimum(defocus(light, blur), 1), 1 / 2.2) - image)
+        image = image + beyond * (_out_of_focus(light, blur) - image)
     return image.clip(0, 1)
 
 # %% ../../nbs/api/training/augmentation.ipynb #156d94bd
