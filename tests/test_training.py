@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import torch
 from fastai.callback.core import Callback
+from fastai.callback.fp16 import MixedPrecision
 
 import reflectfast as rf
 from reflectfast.training.export import load_generator
@@ -166,3 +167,19 @@ def test_a_run_resumes_by_its_folder_whatever_became_of_its_recipe(cli, photos):
     assert status == 1 and "name this one as the recipe" in message
     status, output, _ = cli("train", "old", "--photos", photos, "--set", "images=16")
     assert status == 0 and "resuming after 8 images" in output and pd.read_csv("old/log.csv").images.tolist() == [8, 16]
+
+
+def test_the_precision_callback_for_cuda_sees_each_steps_weights(photos, tmp_path, monkeypatch):
+    changes = []
+
+    class OnTheCpu(MixedPrecision):
+        def before_fit(self):
+            super().before_fit()
+            self.autocast = torch.autocast("cpu", torch.bfloat16)
+
+        def after_pred(self):
+            changes.append((self.learn.pred - self.learn.xb[0]).abs().max().item())
+
+    monkeypatch.setattr("reflectfast.training.learner.mixed_precision", lambda device: [OnTheCpu("bf16")])
+    rf.train("tiny", photos, output=tmp_path, images=24, size=32, validation="")
+    assert changes[0] == 0 < changes[2]  # the last layer starts at zero, and a stale copy of it would stay there

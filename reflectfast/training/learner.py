@@ -141,7 +141,7 @@ def build_learner(
         checkpoint.restore()
     return learn
 
-# %% ../../nbs/api/training/learner.ipynb #8c5f4059
+# %% ../../nbs/api/training/learner.ipynb #6dff3fba
 def train(
     recipe: str | Recipe,
     photos: PathLike,
@@ -156,8 +156,10 @@ def train(
     learn = build_learner(recipe, photos, pairs, folder=folder)
     if learn.budget.images:
         learn.logger(f"{folder}: resuming after {learn.budget.images:,} images, {learn.budget.spent:.0%} of the budget")
-    with torch.autocast("cpu", enabled=False):  # puts the precision back, even after an interrupt in mid-step
+    try:
         learn.fit(sys.maxsize)
+    finally:  # an interrupt in mid-step skips `after_loss`
+        torch.set_autocast_enabled(learn.dls.device.type, False)
     if placement()[0] == 0:
         export(learn.average.averaged, recipe, folder, trained=learn.budget.state_dict())
     return folder
