@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api/namespace.ipynb #87def9d7
+# %% ../nbs/api/namespace.ipynb #35801119
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -24,9 +24,12 @@ if TYPE_CHECKING:
     from reflectfast.spots import Spots as Spots
     from reflectfast.synthesis.blender import render as render
     from reflectfast.synthesis.models import synthesize as synthesize
+    from reflectfast.training.data.loaders import mixture_loaders as mixture_loaders
+    from reflectfast.training.export import export as export
+    from reflectfast.training.fitting import reflection_learner as reflection_learner
     from reflectfast.training.learner import train as train
 
-# %% ../nbs/api/namespace.ipynb #ae050a40
+# %% ../nbs/api/namespace.ipynb #d487825a
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -37,8 +40,11 @@ _HOMES = {
     "Spots": "spots",
     "collect": "collection.collect",
     "evaluate": "evaluation.tables",
+    "export": "training.export",
     "load_network": "inference",
+    "mixture_loaders": "training.data.loaders",
     "recover": "collection.recovery",
+    "reflection_learner": "training.fitting",
     "remove": "removal",
     "remove_files": "batch",
     "render": "synthesis.blender",

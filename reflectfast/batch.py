@@ -5,21 +5,21 @@
 # %% auto #0
 __all__ = ['Plan', 'Report', 'remove_files']
 
-# %% ../nbs/api/batch.ipynb #0caf84ff
+# %% ../nbs/api/batch.ipynb #c625d2d2
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .masks import read_mask
+from .methods.table import DEFAULT_METHOD, MethodLike, resolve_method
 from .photo.files import PhotoLike, format_of, is_photo_name, list_photos, read_photo
 from .progress import processors, track
-from .removal import Method, check_strength, remove, resolve_method
+from .removal import check_strength, remove
 from .separation import Layer
 from .storage import PathLike, describe, listed, require_new
 
-# %% ../nbs/api/batch.ipynb #ef8e402f
+# %% ../nbs/api/batch.ipynb #38d76a97
 Plan = dict[Path, dict[Layer, Path]]
 
 
@@ -41,15 +41,14 @@ def _photos(inputs: list[Path], output: Path | None) -> dict[Path, Path]:
     return dict(photos.values())
 
 
-def _plan(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], mask: PhotoLike | None) -> Plan:
+def _plan(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], masks: Sequence[PhotoLike]) -> Plan:
     def targets(path: Path, below: Path, layers: Sequence[Layer]) -> dict[Layer, Path]:
         return _outputs(folder / below if folder else path.with_stem(f"{path.stem}-clean"), path.stem, layers)
 
     photos = _photos(inputs, folder)
     every = (targets(path, below, ["reflection", "side-by-side"]) for path, below in photos.items())
     others = {out.resolve() for outs in every for out in outs.values() if not (folder and out is outs["background"])}
-    if isinstance(mask, str | os.PathLike):
-        others.add(Path(mask).expanduser().resolve())
+    others |= {Path(mask).expanduser().resolve() for mask in masks if isinstance(mask, str | os.PathLike)}
     plan = {path: targets(path, below, layers) for path, below in photos.items() if path.resolve() not in others}
     claimed: dict[str, Path] = {}
     inputs_by_place = {path.resolve(): path for path in plan}
@@ -63,7 +62,7 @@ def _plan(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], mask
                 raise ValueError(f"the output for {path} would replace the input {output}; choose another folder")
     return plan
 
-# %% ../nbs/api/batch.ipynb #3c1b455d
+# %% ../nbs/api/batch.ipynb #cb383db7
 @dataclass
 class Report:
     "What became of each photo."
@@ -93,9 +92,11 @@ def remove_files(
     inputs: PathLike | Sequence[PathLike],  # photos and folders
     output: PathLike | None = None,  # a folder, or a file for a single photo
     *,
-    method: Method | PathLike = "fast",
+    method: MethodLike = DEFAULT_METHOD,
     strength: float = 1.0,
     mask: PhotoLike | None = None,
+    reflection_marks: PhotoLike | None = None,
+    background_marks: PhotoLike | None = None,
     layers: Sequence[Layer] = (),  # to save beside the background: "reflection", "side-by-side"
     overwrite: bool = False,
     on_failure: Callable[[str], None] | None = None,  # is told each line of `Report.failed` as it happens
@@ -104,20 +105,24 @@ def remove_files(
     paths = [Path(path).expanduser() for path in listed(inputs)]
     target = Path(output).expanduser() if output else None
     single = len(paths) == 1 and not paths[0].is_dir()
-    named_format = None
+    given = {"mask": mask, "reflection_marks": reflection_marks, "background_marks": background_marks}
+    masks, named_format = {name: layer for name, layer in given.items() if layer is not None}, None
     if output and target and not _is_folder(output) and (single or target.exists() or is_photo_name(target)):
         if not single:
             raise ValueError(f"{target}: names one file, but there are several photos; give a folder")
         named_format, plan = format_of(target), {paths[0]: _outputs(target, target.stem, layers)}
     else:
-        plan = _plan(paths, target, layers, None if single else mask)
+        plan = _plan(paths, target, layers, [] if single else list(masks.values()))
     if not overwrite:
         _spare_originals(plan)
     if single:
         for path in plan[paths[0]].values():
             require_new(path, overwrite=overwrite)
     check_strength(strength)
-    method, covered = resolve_method(method), None if mask is None else read_mask(mask)
+    method, painted = (
+        resolve_method(method),
+        {name: read_photo(layer) if isinstance(layer, str | os.PathLike) else layer for name, layer in masks.items()},
+    )
 
     def clean(source: Path) -> str | bool:
         "Whether the background was written, or what went wrong."
@@ -126,7 +131,7 @@ def remove_files(
             return False
         try:
             photo = read_photo(source)
-            result = remove(photo, method=method, strength=strength, mask=covered)
+            result = remove(photo, method=method, strength=strength, **painted)
             for layer, path in wanted.items():  # a derived name keeps the true format, even under a wrong extension
                 result.save(path, layer=layer, overwrite=overwrite, format=named_format or photo.format)
         except (OSError, ValueError, MemoryError) as error:

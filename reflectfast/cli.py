@@ -19,10 +19,10 @@ from pathlib import Path
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #60cbac57
+# %% ../nbs/api/cli.ipynb #7cced38c
 Run = Callable[[argparse.Namespace], int | None]
 
-_METHOD_HELP = "fast (the default), spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
+_METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
 
 
 def _remove(parser: argparse.ArgumentParser) -> Run:
@@ -30,9 +30,11 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="PHOTO_OR_FOLDER", help="JPEG, PNG, TIFF, WebP, AVIF or HEIC; subfolders count")
     add("-o", "--output", metavar="FILE_OR_FOLDER", help="default: NAME-clean beside each photo, in its format")
-    add("--method", default="fast", metavar="M", help=_METHOD_HELP)
+    add("--method", default="best", metavar="M", help=_METHOD_HELP)
     add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
     add("--mask", metavar="FILE", help="an image of the photo's size; only what is white or painted in it is changed")
+    add("--reflection-marks", metavar="FILE", help="the same, painted where you see a reflection")
+    add("--background-marks", metavar="FILE", help="the same, painted on what belongs to the scene")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
         add(f"--{layer}", action="append_const", const=layer, dest="layers", help=f"also save {what}, as NAME-{layer}")
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
@@ -40,9 +42,13 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     def run(given: argparse.Namespace) -> int:
         from concurrent.futures import ThreadPoolExecutor
 
-        options = {name: getattr(given, name) for name in ("method", "strength", "mask", "overwrite")}
+        names = ("method", "strength", "mask", "reflection_marks", "background_marks", "overwrite")
+        options = {name: getattr(given, name) for name in names}
         with ThreadPoolExecutor(1) as loader:
-            if given.method == "fast":  # the model loads while the codecs are imported; an error comes up again below
+            if given.method in (
+                "best",
+                "fast",
+            ):  # the model loads while the codecs are imported; an error comes up again below
                 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused here; its new threads would spin for 20 ms
                 import_module("onnxruntime")  # first, since only the loading itself releases Python's lock
                 loader.submit(reflectfast.load_network)
@@ -60,6 +66,20 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
 
 def _warn(line: str) -> None:
     print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
+
+
+def _edit(parser: argparse.ArgumentParser) -> Run:
+    "Open the editor in a browser: paint over a reflection, compare, and save."
+    add = parser.add_argument
+    add("path", metavar="PHOTO_OR_FOLDER")
+    add("--method", default="best", metavar="M", help=_METHOD_HELP)
+    add("--port", type=int, default=0, help="on this machine's loopback address; default: any free one")
+    add("--no-browser", action="store_false", dest="browser", help="only print the address")
+
+    def run(given: argparse.Namespace) -> None:
+        import_module("reflectfast.editor.serving").serve(**vars(given))
+
+    return run
 
 
 def _recover(parser: argparse.ArgumentParser) -> Run:
@@ -141,7 +161,7 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         metavar="RECIPE",
         help="a section of settings.ini, such as fine-tune or tiny; or a run folder to resume",
     )
-    add("--photos", required=True, metavar="DIR", help="clean photos to make mixtures from")
+    add("--photos", metavar="DIR", help="clean photos to make mixtures from; may be left out if there are pairs")
     add("--pairs", action="append", default=[], metavar="DIR", help="real pairs; may be repeated")
     add("--minutes", type=float, metavar="M", help="train this long, in place of the recipe's number of images")
     add("--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="change one of the settings")
@@ -172,6 +192,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
     add("--outputs", action="append", default=[], metavar="DIR", help="another method's results, named as the mixtures")
     add("--clean", action="append", default=[], metavar="DIR", help="photos without glass, scored against themselves")
     add("--masked", action="store_true", help="give each method the pair's mask from spot_masks/")
+    add("--brush", action="store_true", help="give each method the standard brush's marks, painted from the truth")
     add("--csv", metavar="FILE", help="write the scores of each image")
     add("--overwrite", action="store_true", help="replace the CSV file")
 
@@ -180,13 +201,15 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
 
         if given.csv:
             require_new(Path(given.csv), overwrite=given.overwrite)
-        methods = given.method or ([] if given.outputs else ["fast"])
-        scores = evaluate(methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked)
-        decibels = dict.fromkeys(["psnr", "edge_gain", "inside", "outside"], "{:.2f}".format) | {
-            "made_worse": "{:.0%}".format
-        }
+        methods = given.method or ([] if given.outputs else ["best"])
+        scores = evaluate(
+            methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked, brush=given.brush
+        )
+        formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
+        formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
         for name, table in summarize(scores).reset_index("method").groupby("dataset", sort=False):
-            print(f"{name}\n{table.to_string(index=False, formatters=decibels, float_format='{:.3f}'.format)}\n")
+            table = table.dropna(axis="columns", how="all")
+            print(f"{name}\n{table.to_string(index=False, formatters=formats, float_format='{:.3f}'.format)}\n")
         if given.csv:
             write_csv(scores, given.csv, overwrite=given.overwrite)
 
@@ -211,8 +234,8 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #381de7a9
-_COMMANDS = [_remove, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
+# %% ../nbs/api/cli.ipynb #486a6f3f
+_COMMANDS = [_remove, _edit, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -22,7 +22,7 @@ from .storage import PathLike
 if TYPE_CHECKING:
     from ipywidgets import VBox
 
-# %% ../nbs/api/separation.ipynb #958c55e5
+# %% ../nbs/api/separation.ipynb #78457291
 Layer = Literal["background", "reflection", "side-by-side"]
 
 
@@ -37,6 +37,12 @@ class Separation:
     def input(self) -> Image:
         "The upright pixels of the photo."
         return self.photo.pixels
+
+    @cached_property
+    def changed(self) -> bool:
+        "False when no reflection was found: the background is then exactly the input."
+        strips = (np.s_[top : top + 64] for top in range(0, len(self.input), 64))  # the first mostly settles it
+        return not all(np.array_equal(self.input[strip], self.background[strip]) for strip in strips)
 
     @cached_property
     def reflection(self) -> Image:

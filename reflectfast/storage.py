@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-# %% ../nbs/api/storage.ipynb #498226be
+# %% ../nbs/api/storage.ipynb #28fe6341
 PathLike = str | os.PathLike[str]
 
 
@@ -44,6 +44,10 @@ def atomic(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
         with suppress(OSError):  # a private file stays private, where there is one and the disk has permissions
             temporary.chmod(path.stat().st_mode & 0o777)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, temporary, str(temporary)):  # the user knows no file by that name
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -143,9 +143,9 @@ def test_a_mask_file(cli, put, picture):
 def test_synthesize_clean_and_evaluate(cli, photos):
     assert cli("synthesize", photos, "-o", "set", "--model", "zhang", "--count", 3, "--size", 64)[0] == 0
     cli("remove", "set/blended", "-o", "theirs")
-    status, output, _ = cli("evaluate", "set", "--method", "fast", "--outputs", "theirs", "--csv", "scores.csv")
+    status, output, _ = cli("evaluate", "set", "--method", "best", "--outputs", "theirs", "--csv", "scores.csv")
     scores = pd.read_csv("scores.csv").groupby("method").psnr.mean()
-    assert status == 0 and scores["fast"] == scores["theirs"] > scores["input"] and f"{scores['input']:.2f}" in output
+    assert status == 0 and scores["best"] == scores["theirs"] > scores["input"] and f"{scores['input']:.2f}" in output
     Path("set/transmission_layer/00001.png").unlink()
     assert "00001.png" in cli("evaluate", "set")[2]
 
@@ -153,7 +153,7 @@ def test_synthesize_clean_and_evaluate(cli, photos):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["remove", "a.jpg", "--method", "best"], "choose from fast"),
+        (["remove", "a.jpg", "--method", "best"], "choose from best"),
         (["remove", "a.jpg", "--strength", "nan"], "between 0 and 1"),
         (["remove", "a.jpg", "-o", "b.gif"], "cannot tell the format"),
         (["remove", "a.jpg", "-o", "a.jpg/b.jpg"], "a.jpg is a file, not a folder"),

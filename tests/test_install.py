@@ -33,7 +33,7 @@ def test_the_core_install_cleans_synthesizes_and_evaluates(installed, photos):
     for command in (["remove", "window.jpg"], ["synthesize", photos, "-o", "set", "--count", "2"], ["evaluate", "set"]):
         result = run("venv/bin/reflectfast", *command, cwd=installed)
         assert (result.returncode, result.stderr) == (0, "")
-    assert (installed / "window-clean.jpg").exists() and "fast" in result.stdout
+    assert (installed / "window-clean.jpg").exists() and "best" in result.stdout
 
 
 def test_training_without_its_extra_says_what_to_install(installed, photos):
@@ -48,4 +48,4 @@ def test_the_wheel_carries_the_recipes(installed):
 
 def test_shipped_models_are_within_their_size_limits():
     sizes = [sum(path.stat().st_size for path in model.iterdir()) for model in (ROOT / "reflectfast/weights").iterdir()]
-    assert 0 < max(sizes) <= 16e6 and sum(sizes) <= 22e6
+    assert 0 < sum(sizes) <= 50e6

@@ -1,5 +1,7 @@
 """Whole training runs: killed, resumed, diverging, and in two processes."""
 
+import errno
+import importlib.metadata
 import json
 import os
 import socket
@@ -14,11 +16,12 @@ import pytest
 import torch
 from fastai.callback.core import Callback
 from fastai.callback.fp16 import MixedPrecision
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import reflectfast as rf
-from reflectfast.training.export import load_generator
 from reflectfast.training.learner import build_learner
 from reflectfast.training.recipes import load_recipe
+from reflectfast.training.recipes.objects import load_generator
 
 # Everything that has state: critics, a frozen start, the weight average and both optimisers.
 GAN = {
@@ -78,6 +81,7 @@ def test_two_processes_see_different_batches_and_keep_equal_weights(tmp_path, ph
     body = f"""
         seen = []
         class Watch(Callback):
+            run_valid = False
             def after_pred(self):
                 seen.extend(self.learn.xb[0].sum((1, 2, 3)).tolist())
         learn.fit(9, cbs=Watch())
@@ -126,7 +130,7 @@ def test_a_run_by_the_clock_becomes_a_method(cli, photos, picture):
     status, output, _ = cli(*command, "--set", "seed=3")
     assert status == 0 and "real_psnr_gain" in output
     record = json.loads(Path("runs/tiny/run.json").read_text())
-    assert record["recipe"]["seed"] == 3 and record["versions"]["torch"] == torch.__version__.split("+")[0]
+    assert record["recipe"]["seed"] == 3 and record["versions"]["torch"] == torch.__version__
     assert not np.array_equal(rf.remove(picture, method="runs/tiny").background, picture)
     assert "holds a run with seed = 3" in cli(*command)[2]
 
@@ -135,12 +139,13 @@ def test_fine_tuning_starts_from_the_shipped_model(photos, picture):
     recipe, photo = load_recipe("fine-tune", validation=""), picture / np.float32(255)
     for generator in (build_learner(recipe, photos).model, load_generator("fast")):
         method = generator.as_method(recipe.working_size, recipe.second_view)
-        assert np.abs(method(photo) - rf.remove(photo).background).max() < 1e-3
+        assert np.abs(method(photo) - rf.remove(photo, method="fast").background).max() < 1e-3
 
 
 def test_workers_make_the_same_examples(photos):
-    alone, helped = (build_learner(load_recipe("tiny", workers=workers), photos) for workers in (0, 2))
-    assert all(map(torch.equal, next(iter(alone.dls.train)), next(iter(helped.dls.train))))
+    alone, helped = (build_learner(load_recipe("tiny", epoch_images=40, workers=workers), photos) for workers in (0, 2))
+    for (ours, our_targets), (theirs, their_targets) in zip(alone.dls.train, helped.dls.train, strict=True):
+        assert torch.equal(ours, theirs) and torch.equal(our_targets["background"], their_targets["background"])
 
 
 @pytest.mark.parametrize("name", ["thesis", "thesis-small-zhang", "hypercolumn-small"])
@@ -177,9 +182,67 @@ def test_the_precision_callback_for_cuda_sees_each_steps_weights(photos, tmp_pat
             super().before_fit()
             self.autocast = torch.autocast("cpu", torch.bfloat16)
 
-        def after_pred(self):
+        def after_loss(self):
+            super().after_loss()
             changes.append((self.learn.pred - self.learn.xb[0]).abs().max().item())
 
-    monkeypatch.setattr("reflectfast.training.learner.mixed_precision", lambda device: [OnTheCpu("bf16")])
+    monkeypatch.setattr("reflectfast.training.recipes.objects.mixed_precision", lambda device: [OnTheCpu("bf16")])
     rf.train("tiny", photos, output=tmp_path, images=24, size=32, validation="")
     assert changes[0] == 0 < changes[2]  # the last layer starts at zero, and a stale copy of it would stay there
+
+
+def test_a_full_disk_gets_one_line_and_keeps_the_checkpoint(cli, photos, monkeypatch):
+    build_learner(load_recipe("tiny", images=8, size=32, validation=""), photos, folder="run").fit(1)
+    before, write = Path("run/checkpoint.pt").read_bytes(), Path.write_bytes
+
+    def fill(path, contents):
+        write(path, contents[:100])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    status, _, message = cli("train", "run", "--photos", photos, "--set", "images=16")
+    assert (status, message) == (1, f"reflectfast: {Path('run/checkpoint.pt')}: No space left on device\n")
+    assert Path("run/checkpoint.pt").read_bytes() == before and not list(Path("run").glob(".*"))
+
+
+def test_a_run_needs_no_package_metadata(photos, tmp_path, monkeypatch):
+    def absent(name):
+        raise importlib.metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(importlib.metadata.Distribution, "from_name", absent)
+    build_learner(load_recipe("tiny"), photos, folder=tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["versions"]["reflectfast"] == rf.__version__
+
+
+def test_the_critics_learn_at_the_heads_rate_and_survive_lr_find(photos, tmp_path):
+    learn = build_learner(load_recipe("tiny", **GAN, early_layer_rate=0.01), photos, folder=tmp_path)
+    before = [weight.clone() for weight in weights(learn)]
+    learn.lr_find(num_it=8, suggest_funcs=None, show_plot=False)
+    assert all(map(torch.equal, before, weights(learn)))
+    learn.fit(1)
+    assert learn.adversarial.critic_optimizer.param_groups[0]["lr"] == max(group["lr"] for group in learn.opt.hypers)
+
+
+def test_a_step_never_waits_for_the_device(photos):
+    """Reading a tensor's value is what makes a program wait for a GPU."""
+    reads = []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments=(), options=None):
+            if function in (torch.ops.aten._local_scalar_dense.default, torch.ops.aten.nonzero.default):
+                reads.append(function)
+            return function(*arguments, **options or {})
+
+    class Spy(Callback):
+        order = 100
+
+        def after_batch(self):
+            if self.training and self.iter == 1:
+                watch.__enter__()
+                torch.ones(1).item()  # to show that it sees one
+            if self.training and self.iter == 4:
+                watch.__exit__(None, None, None)
+
+    watch, settings = Watch(), GAN | {"checkpoint_seconds": 999, "hint_share": 0.5, "frozen_images": 0}
+    build_learner(load_recipe("tiny", **settings), photos).fit(1, cbs=Spy())
+    assert len(reads) == 1

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CODEC', 'codec', 'clean', 'methods', 'folders', 'shell', 'notebook', 'scale', 'thesis']
 
-# %% ../../nbs/api/benchmark/removal.ipynb #97573d73
+# %% ../../nbs/api/benchmark/removal.ipynb #2ce210f2
 import io
 import subprocess
 import sys
@@ -19,10 +19,11 @@ from typing import Any
 import PIL.Image
 
 from .timing import Measurement, best_of, camera_photo, peak_gigabytes
+from ..methods.table import METHODS
 from ..photo.files import write_photo
-from ..removal import METHODS, remove
+from ..removal import remove
 
-# %% ../../nbs/api/benchmark/removal.ipynb #0ef91fcf
+# %% ../../nbs/api/benchmark/removal.ipynb #82d1cd83
 CODEC = "Pillow's decode and encode"
 
 
@@ -129,8 +130,8 @@ def thesis(quick: bool) -> Iterator[Measurement]:
         return
     import torch
 
-    from reflectfast.training.export import build_generator
     from reflectfast.training.recipes import load_recipe
+    from reflectfast.training.recipes.objects import build_generator
 
     photo = camera_photo(*((96, 128) if quick else (400, 540)))
     generator = build_generator(load_recipe("thesis", pretrained=False)).eval()  # its weights do not change its time

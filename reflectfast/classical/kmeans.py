@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KMeans']
 
-# %% ../../nbs/api/classical/kmeans.ipynb #d127c256
+# %% ../../nbs/api/classical/kmeans.ipynb #12ca14dd
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,11 +15,13 @@ from .labels import Labels, cluster_edges
 from .method import Classical, require_positive
 from .solver import check_unlit_share, rebuild
 from .specular import move_specular_edges
+from ..marks import UNMARKED, Marks
 from ..masks import read_mask, require_fit
-from ..photo.arrays import Image, check_image
+from ..methods.interface import Estimator
+from ..photo.arrays import Image
 from ..photo.files import PhotoLike
 
-# %% ../../nbs/api/classical/kmeans.ipynb #988d67fa
+# %% ../../nbs/api/classical/kmeans.ipynb #c5d8629c
 @dataclass(frozen=True, kw_only=True, eq=False)
 class KMeans(Classical):
     "Separation by clustered edges. Marks are masks of the photo's size, and overrule the automatic labels."
@@ -53,10 +55,14 @@ class KMeans(Classical):
             raise ValueError(f"{both} pixels are marked as both background and reflection")
         return marks
 
-    def __call__(self, image: Image) -> Image:
+    @property
+    def takes_marks(self) -> bool:
+        return True
+
+    def look(self, rgb: Image) -> Estimator:
         if self.marks is not None:
-            require_fit(self.marks.background, check_image(image))
-        return super().__call__(image)
+            require_fit(self.marks.background, rgb)
+        return super().look(rgb)
 
     def labels(self, rgb: Image) -> Labels:
         "The layer of each pixel's edges, in a float32 RGB image."
@@ -67,5 +73,11 @@ class KMeans(Classical):
                 labels = move_specular_edges(labels, rgb, threshold=self.threshold)
         return labels if self.marks is None else labels.overruled(self.marks.resized(*rgb.shape[:2]))
 
+    def separate_marked(self, rgb: Image, marks: Marks) -> Image:
+        labels = self.labels(rgb)
+        if (paint := marks.paint(*rgb.shape[:2])) is not None:
+            labels = labels.overruled(Labels(paint < 0, paint > 0))
+        return rebuild(rgb, labels, unlit_share=self.unlit_share)
+
     def separate(self, rgb: Image) -> Image:
-        return rebuild(rgb, self.labels(rgb), unlit_share=self.unlit_share)
+        return self.separate_marked(rgb, UNMARKED)

@@ -5,20 +5,22 @@
 # %% auto #0
 __all__ = ['Classical', 'require_positive', 'to_planes', 'from_planes']
 
-# %% ../../nbs/api/classical/method.ipynb #804f6d13
-from abc import ABC, abstractmethod
+# %% ../../nbs/api/classical/method.ipynb #a72678ad
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ..correction import Correction, apply_correction
+from ..correction import Correction
 from ..inference import check_working_size, working_shape
-from ..photo.arrays import Image, check_image, like, resize, to_float, to_rgb
+from ..marks import Marks
+from ..methods.interface import Corrected, Edit, Estimator, Method, Replaced
+from ..photo.arrays import Image, resize, to_float
 
-# %% ../../nbs/api/classical/method.ipynb #807eea7e
+# %% ../../nbs/api/classical/method.ipynb #daf8a002
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Classical(ABC):
+class Classical(Method):
     "A method that needs no training. A subclass defines `separate`."
 
     working_size: int = 512  # the longest short side that is solved as it is
@@ -26,15 +28,20 @@ class Classical(ABC):
     def __post_init__(self) -> None:
         check_working_size(self.working_size)
 
-    def __call__(self, image: Image) -> Image:
-        "The background, with the shape and dtype of `image`."
-        image = check_image(image)
-        rgb = to_rgb(image)
+    def look(self, rgb: Image) -> Estimator:
         small = to_float(resize(rgb, *working_shape(rgb.shape[0], rgb.shape[1], self.working_size))).clip(0, 1)
-        background = self.separate(small)
-        if small.shape != rgb.shape:
-            background = apply_correction(rgb, Correction(np.ones_like(small), background - small))
-        return like(background, image)
+
+        def estimate(marks: Marks) -> Edit:
+            background = self.separate_marked(small, marks)
+            if small.shape == rgb.shape:
+                return Replaced(background)
+            return Corrected(Correction(np.ones_like(small), background - small))
+
+        return estimate
+
+    def separate_marked(self, rgb: Image, marks: Marks) -> Image:
+        "As `separate`, for a method that takes marks to override."
+        return self.separate(rgb)
 
     @abstractmethod
     def separate(self, rgb: Image) -> Image:

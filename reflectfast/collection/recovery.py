@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['THESIS', 'Recovery', 'recover']
 
-# %% ../../nbs/api/collection/recovery.ipynb #a7576f88
+# %% ../../nbs/api/collection/recovery.ipynb #62b91f2c
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,11 +19,10 @@ from .veil import is_veiled, lift_veil
 from .verdict import PROBLEMS, Verdict, judge
 from ..correction import apply_correction
 from ..display import Figure, grid
+from ..methods.table import MethodLike, resolve_method
 from ..photo.arrays import Image, like, to_rgb
 from ..photo.files import PhotoLike, read_photo, read_rgb
-from ..removal import Method, resolve_method
 from ..separation import Separation
-from ..storage import PathLike
 
 # %% ../../nbs/api/collection/recovery.ipynb #3afee8be
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +68,7 @@ class Recovery(Separation):
         layers = {"input": self.input, verdict: self.background, "trusted": self.verdict.trusted.astype(np.float32)}
         return grid(layers, side=260)._repr_jpeg_()
 
-# %% ../../nbs/api/collection/recovery.ipynb #393dafdb
+# %% ../../nbs/api/collection/recovery.ipynb #d176d020
 THESIS: dict[str, Any] = {
     "match_full_size": True,
     "planes": 1,
@@ -89,7 +88,7 @@ def recover(
     flow: bool = True,  # refine the alignment where the background is not flat
     minimum: bool = False,  # merge by the bare pixel-wise minimum
     unveil: bool = True,  # guess away a veil that all views share; switch this off for ground truth
-    method: Method | PathLike | None = "fast",  # the single-photo method that helps with the veil, if any
+    method: MethodLike | None = "fast",  # the single-photo method that helps with the veil, if any
 ) -> Recovery:
     "Recover the background of `source`. Check `ok` on the result: a failure gives the best attempt, not an error."
     if not references:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_veiled', 'lift_veil', 'teachable']
 
-# %% ../../nbs/api/collection/veil.ipynb #0d15164b
+# %% ../../nbs/api/collection/veil.ipynb #894eecb3
 import statistics
 
 import numpy as np
@@ -13,8 +13,9 @@ import numpy as np
 from .filters import blur, grow, ramp
 from .merging import Merge
 from ..correction import Correction
+from ..methods.table import MethodLike
 from ..photo.arrays import Image, brightest
-from ..removal import Method, remove
+from ..removal import remove
 
 # %% ../../nbs/api/collection/veil.ipynb #052e0384
 def is_veiled(merged: Merge) -> bool:
@@ -25,8 +26,8 @@ def is_veiled(merged: Merge) -> bool:
 def _darkest(image: Image) -> Image:
     return -brightest(-blur(image, 1))
 
-# %% ../../nbs/api/collection/veil.ipynb #18da7bb0
-def lift_veil(merged: Merge, method: Method | None) -> Correction:
+# %% ../../nbs/api/collection/veil.ipynb #87348353
+def lift_veil(merged: Merge, method: MethodLike | None) -> Correction:
     "The correction that takes a veil off the merged picture."
     image = merged.image.clip(0, 1)
     black = min(float(np.quantile(_darkest(image)[::2, ::2], 0.002)), 20 / 255)

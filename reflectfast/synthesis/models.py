@@ -23,7 +23,7 @@ from .lamps import Lamps
 from .mixture import Linear, Mixture, Synthesis
 from .zhang import Zhang
 
-# %% ../../nbs/api/synthesis/models.ipynb #4f19546a
+# %% ../../nbs/api/synthesis/models.ipynb #c2497c64
 MODELS: dict[str, Synthesis] = {
     "linear": Linear(),
     "linear-blurred": Linear(blur=(0.002, 0.015)),
@@ -47,6 +47,10 @@ MODELS: dict[str, Synthesis] = {
     ),
     "daylight": Daylight(),
     "daylight-ideal": Daylight(noise=(0, 0), quality=None),
+    "sharp-ideal": Glass(strength=(0.2, 1.1), blur=(0.001, 0.006), partial_share=0.4, noise=(0, 0), quality=None),
+    "patches-ideal": Daylight(
+        strength=(0.15, 1.2), sky_share=0.25, lit=(0.03, 0.35), shade=(0.01, 0.3), noise=(0, 0), quality=None
+    ),
     "spots": BrightSpots(),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),

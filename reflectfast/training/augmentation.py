@@ -17,13 +17,18 @@ from ..synthesis.glass import radiance
 from ..synthesis.mixture import log_uniform, power
 from ..synthesis.optics import defocus, pane, unevenness
 
-# %% ../../nbs/api/training/augmentation.ipynb #0f2ad5e6
-def crop(images: Sequence[Image], size: int, smallest: float, rng: np.random.Generator) -> list[Image]:
-    "The same random square of each image, `size` pixels wide and perhaps mirrored."
+# %% ../../nbs/api/training/augmentation.ipynb #fee26044
+def crop(
+    images: Sequence[Image], size: int, smallest: float, rng: np.random.Generator, *, squeeze: bool = False
+) -> list[Image]:
+    "The same random part of each image, as a square of `size`, perhaps mirrored. With `squeeze` it may be oblong."
     height, width = images[0].shape[:2]
     side = max(1, round(min(height, width) * rng.uniform(smallest, 1)))
-    top, left, mirror = rng.integers(height - side + 1), rng.integers(width - side + 1), rng.random() < 0.5
-    crops = [resize(image[top : top + side, left : left + side], size, size) for image in images]
+    rows, columns = (
+        int(rng.integers(side, min(length, side * 8 // 5) + 1)) if squeeze else side for length in (height, width)
+    )
+    top, left, mirror = rng.integers(height - rows + 1), rng.integers(width - columns + 1), rng.random() < 0.5
+    crops = [resize(image[top : top + rows, left : left + columns], size, size) for image in images]
     return [cv2.flip(image, 1) if mirror else image for image in crops]
 
 

@@ -5,146 +5,80 @@
 # %% auto #0
 __all__ = ['build_learner', 'train']
 
-# %% ../../nbs/api/training/learner.ipynb #cbf0f690
+# %% ../../nbs/api/training/learner.ipynb #4742ef83
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from fastai.callback.core import Callback, TrainEvalCallback
-from fastai.callback.training import GradientClip
-from fastai.data.core import DataLoaders
-from fastai.learner import Learner
-from fastai.optimizer import OptimWrapper
-from torch import Tensor
-from torch.utils.data import DataLoader
 
-from ..progress import processors
 from ..storage import PathLike, listed
-from .callbacks import Average, Budget, FreezeEncoder, Schedule, StopOnNonFinite, mixed_precision
-from .critics import Adversarial
-from .distributed import Synchronize, placement
-from .examples import Examples
-from .export import build_generator, export
-from .generator import Generator
-from .hardware import prepare_device
-from .hypercolumn import HypercolumnGenerator, ReflectionLosses
-from .losses import Loss
-from .optimizer import build_optimizer
-from .patched import PatchedLoss
+from .callbacks.checkpoint import Checkpoint
+from .callbacks.distributed import Synchronize
+from .callbacks.log import Log
+from .data.loaders import loaders_for
+from .export import as_method, check_exportable, export
+from .fitting import reflection_learner
+from .hardware import placement
+from .losses import psnr
 from .recipes import Recipe, change, load_recipe, run_folder
-from .records import Checkpoint, Log, claim_folder
+from reflectfast.training.recipes.objects import (
+    build_callbacks,
+    build_examples,
+    build_generator,
+    build_loss,
+    build_optimizer,
+)
+from .records import claim_folder
 from .sources import find_sources, preload
 from .validation import ValidationSets
 
-# %% ../../nbs/api/training/learner.ipynb #7429fe48
-class _Batches:
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget
-
-    def _starts(self) -> range:
-        recipe, seen = self.budget.recipe, self.budget.images
-        end = (seen // recipe.epoch_images + 1) * recipe.epoch_images
-        rank, processes = placement()
-        shift = rank * recipe.batch_size
-        return range(seen + shift, end + shift, processes * recipe.batch_size)
-
-    def __len__(self) -> int:
-        return len(self._starts())
-
-    def __iter__(self) -> Iterator[list[int]]:
-        return (list(range(start, start + self.budget.recipe.batch_size)) for start in self._starts())
-
-
-def _collate(examples: list[tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
-    "Stack into channels-last batches, which is how the examples lie in memory and how convolutions run fastest."
-    parts = zip(*examples, strict=True)
-    return tuple(torch.stack([image.permute(1, 2, 0) for image in part]).permute(0, 3, 1, 2) for part in parts)
-
-
-def _loaders(examples: Examples, budget: Budget, device: torch.device) -> DataLoaders:
-    cuda, workers = device.type == "cuda", budget.recipe.workers
-    workers = workers if workers >= 0 else min(processors() // placement()[1] - 1, 16) * cuda
-    loader = DataLoader(
-        examples,
-        batch_sampler=_Batches(budget),
-        collate_fn=_collate,
-        num_workers=max(workers, 0),
-        persistent_workers=workers > 0,
-        pin_memory=cuda,
-        generator=torch.Generator(),  # or each epoch would draw a seed from the state that checkpoints restore
-    )
-    loaders = DataLoaders(loader, [])  # `Log` validates, on whole photos
-    loaders.n_inp, loaders._device = 1, device
-    return loaders
-
-# %% ../../nbs/api/training/learner.ipynb #9be005a6
-def _patched_loss(recipe: Recipe, critics: Adversarial | None, device: torch.device) -> PatchedLoss:
-    terms = dict(Loss(replace(recipe, loss=recipe.patched)).to(device).terms)
-    if critics and recipe.patched.get("adversarial"):
-        terms["adversarial"] = critics.judge
-    if unusable := {name for name, weight in recipe.patched.items() if weight} - terms.keys():
-        raise ValueError(f"patched: {min(unusable)} cannot be taken on patches; adversarial needs a weight in loss too")
-    return PatchedLoss(terms, recipe.patched)
-
-
-def _callbacks(recipe: Recipe, generator: Generator, device: torch.device) -> list[Callback]:
-    "What `recipe` asks for, beside the budget and the records."
-    callbacks = [TrainEvalCallback(), Schedule(), StopOnNonFinite(), Average(generator, recipe.average_images)]
-    if recipe.mixed_precision:
-        callbacks += mixed_precision(device)
-    if recipe.clip:
-        callbacks.append(GradientClip(recipe.clip))
-    if recipe.frozen_images:
-        callbacks.append(FreezeEncoder(generator, recipe.frozen_images))
-    critics = None
-    if weight := recipe.loss.get("adversarial"):
-        callbacks.append(critics := Adversarial(weight, width=recipe.critic_width))
-    if recipe.patched:
-        callbacks.append(_patched_loss(recipe, critics, device))
-    if any((layered := {name: recipe.loss.get(name, 0) for name in ("reflection", "exclusion")}).values()):
-        if not isinstance(generator, HypercolumnGenerator):
-            raise ValueError("loss: reflection and exclusion need generator = hypercolumn, which paints both layers")
-        callbacks.append(ReflectionLosses(**layered))
-    if placement()[1] > 1:
-        callbacks.append(Synchronize())
-    return callbacks
-
-
+# %% ../../nbs/api/training/learner.ipynb #97c9981d
 def build_learner(
-    recipe: Recipe, photos: PathLike, pairs: PathLike | Sequence[PathLike] = (), *, folder: PathLike | None = None
-) -> Learner:
+    recipe: Recipe,
+    photos: PathLike | None,
+    pairs: PathLike | Sequence[PathLike] = (),
+    *,
+    folder: PathLike | None = None,
+) -> Any:
     "A `Learner` on clean `photos` and real `pairs`. With a `folder` it keeps records there, and resumes from them."
-    training, validation = find_sources(photos, listed(pairs), aside=recipe.aside)
-    examples, sets = Examples(training, recipe), ValidationSets(validation, recipe.validation)
-    preload(training)
-    device = prepare_device()
-    rank, processes = placement()
+    training, aside = find_sources(photos, listed(pairs), aside=recipe.aside)
+    examples, sets = build_examples(recipe, training), ValidationSets(aside, recipe.validation)
+    if not (folder and Path(folder, "checkpoint.pt").exists()):  # a resumed run has read them all before
+        preload(training)
+    pace = {"batch_size": recipe.batch_size, "epoch_images": recipe.epoch_images, "workers": recipe.workers}
+    dls, (rank, processes) = loaders_for(examples, aside, **pace), placement()
     torch.manual_seed(recipe.seed)
-    generator, budget = build_generator(recipe).to(device), Budget(recipe, processes)
-    callbacks = [budget, *_callbacks(recipe, generator, device)]
-    if rank == 0:
-        callbacks.append(Log(sets, Path(folder) if folder else None))
-    learn: Any = Learner(
-        _loaders(examples, budget, device), generator, Loss(recipe).to(device), cbs=callbacks, default_cbs=False
+    network = build_generator(recipe).to(dls.device)
+    learn: Any = reflection_learner(
+        dls,
+        network,
+        build_loss(recipe),
+        cbs=build_callbacks(recipe, network, dls.device) + ([Synchronize()] if processes > 1 else []),
+        progress_bar=False,
+        metrics=None if recipe.generator == "finder" else psnr,
+        path=folder,
+        **build_optimizer(recipe, network),
     )
-    learn.opt, learn.logger = OptimWrapper(opt=build_optimizer(generator, recipe)), partial(print, flush=True)
+    learn.recipe = recipe
+    if rank == 0:
+        method = partial(as_method, learn.average.averaged, recipe.working_size, recipe.second_view)
+        learn.add_cb(Log(sets, method, Path(folder) if folder else None))
     if folder:
         checkpoint = Checkpoint(Path(folder, "checkpoint.pt"), recipe.checkpoint_seconds)
         if rank == 0:
-            claim_folder(Path(folder), recipe, training, validation)
+            claim_folder(Path(folder), recipe, training, aside)
             learn.add_cb(checkpoint)
         checkpoint.learn = learn
         checkpoint.restore()
     return learn
 
-# %% ../../nbs/api/training/learner.ipynb #6dff3fba
+# %% ../../nbs/api/training/learner.ipynb #587aba5e
 def train(
     recipe: str | Recipe,
-    photos: PathLike,
+    photos: PathLike | None,
     pairs: PathLike | Sequence[PathLike] = (),
     *,
     output: PathLike | None = None,
@@ -153,13 +87,17 @@ def train(
     "Train, or resume, and export the model. The run folder (`runs/RECIPE` by default) works as `method=`."
     folder = Path(output or run_folder(recipe if isinstance(recipe, str) else "custom"))
     recipe = load_recipe(recipe, **settings) if isinstance(recipe, str) else change(recipe, settings)
-    learn = build_learner(recipe, photos, pairs, folder=folder)
-    if learn.budget.images:
-        learn.logger(f"{folder}: resuming after {learn.budget.images:,} images, {learn.budget.spent:.0%} of the budget")
-    try:
+    learn, first = build_learner(recipe, photos, pairs, folder=folder), placement()[0] == 0
+    if first:
+        learn.log.report = partial(print, flush=True)
+        if learn.budget.images:
+            learn.log.report(
+                f"{folder}: resuming after {learn.budget.images:,} images, {learn.budget.spent:.0%} of the budget"
+            )
+        else:
+            check_exportable(learn.model)
+    with learn.no_logging():
         learn.fit(sys.maxsize)
-    finally:  # an interrupt in mid-step skips `after_loss`
-        torch.set_autocast_enabled(learn.dls.device.type, False)
-    if placement()[0] == 0:
-        export(learn.average.averaged, recipe, folder, trained=learn.budget.state_dict())
+    if first:
+        export(learn, folder, overwrite=True)
     return folder

@@ -5,28 +5,27 @@
 # %% auto #0
 __all__ = ['ZHANG_LAYERS', 'VggFeatures', 'KupynLoss', 'ZhangLoss']
 
-# %% ../../nbs/api/training/perceptual.ipynb #425c0f7d
+# %% ../../nbs/api/training/perceptual.ipynb #2abb6461
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .encoder import create_backbone
-from .recipes import Recipe
+from .models.encoder import create_backbone
 
-# %% ../../nbs/api/training/perceptual.ipynb #7421492a
+# %% ../../nbs/api/training/perceptual.ipynb #76ad7497
 class VggFeatures(nn.Module):
-    "Maps a batch in [0, 1] to the outputs of the named `layers` of `recipe.vgg`."
+    "Maps a batch in [0, 1] to the outputs of the named `layers` of the timm model `name`."
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, recipe: Recipe, layers: Sequence[str]) -> None:
+    def __init__(self, name: str, layers: Sequence[str], *, pretrained: bool = True) -> None:
         super().__init__()
-        if not recipe.vgg.startswith("vgg"):
-            raise ValueError(f"vgg = {recipe.vgg}: expected one of timm's VGG models, such as vgg16.tv_in1k")
-        vgg = create_backbone(recipe.vgg, pretrained=recipe.vgg_pretrained)
+        if not name.startswith("vgg"):
+            raise ValueError(f"vgg = {name}: expected one of timm's VGG models, such as vgg16.tv_in1k")
+        vgg = create_backbone(name, pretrained=pretrained)
         places, block, number = {}, 1, 0
         for index, layer in enumerate(vgg.features):
             if isinstance(layer, nn.MaxPool2d):
@@ -35,11 +34,11 @@ class VggFeatures(nn.Module):
                 number += isinstance(layer, nn.Conv2d)
                 places[f"{'conv' if isinstance(layer, nn.Conv2d) else 'relu'}{block}_{number}"] = index
         if missing := set(layers) - places.keys():
-            raise ValueError(f"{recipe.vgg} has no layer {min(missing)}")
-        self.places = [places[name] for name in layers]
+            raise ValueError(f"{name} has no layer {min(missing)}")
+        self.places = [places[layer] for layer in layers]
         self.layers = vgg.features[: max(self.places) + 1].requires_grad_(False).to(memory_format=torch.channels_last)
-        for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(vgg.pretrained_cfg[name]).view(1, 3, 1, 1))
+        for key in ("mean", "std"):
+            self.register_buffer(key, torch.tensor(vgg.pretrained_cfg[key]).view(1, 3, 1, 1))
 
     def forward(self, image: Tensor) -> list[Tensor]:
         features, outputs = (image - self.mean) / self.std, {}
@@ -51,13 +50,13 @@ class VggFeatures(nn.Module):
                 outputs[index] = features
         return [outputs[index] for index in self.places]
 
-# %% ../../nbs/api/training/perceptual.ipynb #752e75bd
+# %% ../../nbs/api/training/perceptual.ipynb #e6a7ac96
 class KupynLoss(nn.Module):
     "The mean squared error of `conv3_3`."
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, vgg: str = "vgg19.tv_in1k", *, pretrained: bool = True) -> None:
         super().__init__()
-        self.vgg = VggFeatures(recipe, ["conv3_3"])
+        self.vgg = VggFeatures(vgg, ["conv3_3"], pretrained=pretrained)
 
     def forward(self, estimate: Tensor, truth: Tensor) -> Tensor:
         return F.mse_loss(self.vgg(estimate)[0], self.vgg(truth)[0])
@@ -69,9 +68,9 @@ ZHANG_LAYERS = {"relu1_2": 1 / 2.6, "relu2_2": 1 / 4.8, "relu3_2": 1 / 3.7, "rel
 class ZhangLoss(nn.Module):
     "The L1 error of the pixels, plus that of five layers with Zhang's weights."
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, vgg: str = "vgg19.tv_in1k", *, pretrained: bool = True) -> None:
         super().__init__()
-        self.vgg = VggFeatures(recipe, list(ZHANG_LAYERS))
+        self.vgg = VggFeatures(vgg, list(ZHANG_LAYERS), pretrained=pretrained)
 
     def forward(self, estimate: Tensor, truth: Tensor) -> Tensor:
         layers = zip(ZHANG_LAYERS.values(), self.vgg(estimate), self.vgg(truth), strict=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Item', 'Sources', 'find_sources', 'load_photo', 'load_pair', 'preload']
 
-# %% ../../nbs/api/training/sources.ipynb #0753e044
+# %% ../../nbs/api/training/sources.ipynb #882dd202
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import psutil
 
 from ..datasets import Pair, find_pairs
 from ..photo.arrays import Image, resize, shrink, to_dtype
@@ -23,7 +24,7 @@ from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
 from ..storage import PathLike
 
-# %% ../../nbs/api/training/sources.ipynb #c842fd99
+# %% ../../nbs/api/training/sources.ipynb #3805afab
 Item = TypeVar("Item")
 
 
@@ -56,11 +57,11 @@ class Sources:
 
 
 def find_sources(
-    photos: PathLike, pairs: Sequence[PathLike] = (), *, aside: Sequence[str] = ()
+    photos: PathLike | None, pairs: Sequence[PathLike] = (), *, aside: Sequence[str] = ()
 ) -> tuple[Sources, Sources]:
     "Training and validation data. A set of pairs that has all the scenes in `aside` is validated on those."
-    paths = {path.relative_to(photos).as_posix(): path for path in list_photos(photos)}
-    if len(paths) < 3:
+    paths = {path.relative_to(photos).as_posix(): path for path in list_photos(photos)} if photos else {}
+    if photos and len(paths) < 3:
         raise ValueError(f"{photos}: training needs at least 3 clean photos, and this folder has {len(paths)}")
     found = list(dict.fromkeys(pair for folder in pairs for pair in find_pairs(folder)))
     scenes = {}
@@ -70,13 +71,16 @@ def find_sources(
     names = _split(list(paths), _aside(set(paths), 30).__contains__)
     halves = _split(found, lambda pair: pair.scene in scenes[pair.dataset])
     training, validation = (Sources({name: paths[name] for name in names[half]}, halves[half]) for half in (0, 1))
+    if not (validation.photos or validation.pairs):
+        raise ValueError("training needs a folder of clean photos, or real pairs of at least 3 scenes")
     return training, validation
 
-# %% ../../nbs/api/training/sources.ipynb #40833a0c
+# %% ../../nbs/api/training/sources.ipynb #1673c947
 _SHORT_SIDE = 512
+_KEPT_PHOTOS = psutil.virtual_memory().total // 4 // 10**6  # a photo of that size takes about a megabyte
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_KEPT_PHOTOS)
 def load_photo(path: Path) -> Image:
     "A clean photo in 8-bit RGB."
     return to_dtype(shrink(read_rgb(path), _SHORT_SIDE), np.uint8)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ValidationSets']
 
-# %% ../../nbs/api/training/validation.ipynb #9107f2c3
+# %% ../../nbs/api/training/validation.ipynb #f4db11e1
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -16,7 +16,7 @@ from ..evaluation.metrics import edge_psnr, psnr
 from ..photo.arrays import Image, shrink, to_dtype, to_float
 from ..synthesis.mixture import cover
 from ..synthesis.models import synthesis_model
-from .examples import transplant
+from .data.examples import transplant
 from .sources import Sources, load_pair, load_photo
 
 # %% ../../nbs/api/training/validation.ipynb #83d40c08
