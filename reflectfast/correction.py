@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['Correction', 'apply_correction', 'follow_edges', 'consensus']
 
-# %% ../nbs/api/correction.ipynb #84ecf34c
-from collections.abc import Iterator
-from itertools import pairwise
+# %% ../nbs/api/correction.ipynb #4fc38ebd
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from .photo.arrays import Image, white
+from .progress import processors
 
-# %% ../nbs/api/correction.ipynb #1bc93bb8
+# %% ../nbs/api/correction.ipynb #cda186a0
 class Correction(NamedTuple):
     "Float32 maps of height × width × 3. The offset is on the scale of [0, 1]."
 
@@ -23,43 +24,56 @@ class Correction(NamedTuple):
     offset: Image
 
 
-def _widened_rows(small: Image, width: int) -> Iterator[Image]:
-    "Each row of a map at full width, and the last one again."
-    for top in range(0, len(small), 32):
-        block = cv2.resize(small[top : top + 32], (width, min(32, len(small) - top)))
-        yield from block
-    yield block[-1]
+_STRIP_PIXELS = 64_000
+_PIXELS_PER_THREAD = 1_000_000  # below this, starting a thread costs more than it saves
 
 
-def _strips(small: Image, height: int, width: int) -> Iterator[Image]:
-    "A map enlarged bilinearly, in strips from top to bottom. Each strip overwrites the one before."
-    if height < 2 * len(small):  # too few pixels for strips to pay
-        yield cv2.resize(small, (width, height))
-        return
-    position = np.clip((np.arange(height) + 0.5) * len(small) / height - 0.5, 0, len(small) - 1)
-    shares = np.split((position % 1).astype(np.float32), np.searchsorted(position, np.arange(1, len(small))))
-    buffer = np.empty((max(1, 25_000 // width), width, 3), np.float32)
-    for between, (upper, lower) in zip(shares, pairwise(_widened_rows(small, width)), strict=True):
-        step = lower - upper
-        for top in range(0, len(between), len(buffer)):
-            share = between[top : top + len(buffer), None, None]
-            strip = np.multiply(share, step, out=buffer[: len(share)])
-            strip += upper
-            yield strip
+def _strips(correction: Correction, height: int, width: int, rows: Image) -> Iterator[tuple[slice, Image, Image]]:
+    "The maps enlarged bilinearly, between each of their `rows` and the next. Each strip overwrites the one before."
+    count = len(correction.gain)
+    position = np.clip((np.arange(height) + 0.5) * count / height - 0.5, 0, count - 1)
+    starts, shares = np.searchsorted(position, np.arange(count + 1)), (position % 1).astype(np.float32)[:, None, None]
+    buffers = np.empty((2, max(1, _STRIP_PIXELS // width), width, 3), np.float32)
+    for row in rows:
+        widened = [cv2.resize(small[[row, min(row + 1, count - 1)]], (width, 2)) for small in correction]
+        for upper, lower in widened:
+            lower -= upper
+        for top in range(starts[row], starts[row + 1], buffers.shape[1]):
+            strip = slice(top, min(top + buffers.shape[1], starts[row + 1]))
+            gain, offset = maps = buffers[:, : strip.stop - top]
+            for enlarged, (upper, step) in zip(maps, widened, strict=True):
+                np.multiply(shares[strip], step, out=enlarged)
+                enlarged += upper
+            yield strip, gain, offset
 
-
+# %% ../nbs/api/correction.ipynb #a042293d
 def apply_correction(image: Image, correction: Correction) -> Image:
     "Correct an RGB `image` (uint8, uint16 or float32), enlarging the maps bilinearly to its size."
     height, width = image.shape[:2]
     brightest, rounding = white(image.dtype), 0.5 if image.dtype.kind == "u" else 0
-    maps = correction.gain, correction.offset * brightest + rounding
-    out, top = np.empty(image.shape, image.dtype), 0
-    # NumPy, not OpenCV, whose threads cost twice what they save on pieces this small.
-    for strip, offset in zip(*(_strips(small, height, width) for small in maps), strict=True):
-        rows = slice(top, top := top + len(strip))
-        strip *= image[rows]
-        strip += offset
-        out[rows] = strip.clip(0, brightest, out=strip)
+    scaled, out = (
+        Correction(correction.gain, correction.offset * brightest + rounding),
+        np.empty(image.shape, image.dtype),
+    )
+
+    def correct(strips: Iterable[tuple[slice, Image, Image]]) -> None:
+        for (
+            rows,
+            gain,
+            offset,
+        ) in strips:  # NumPy, not OpenCV, whose threads cost more than they save on pieces this small
+            gain *= image[rows]
+            gain += offset
+            out[rows] = gain.clip(0, brightest, out=gain)
+
+    if height < 2 * len(scaled.gain):  # too few pixels for strips to pay
+        gain, offset = (cv2.resize(small, (width, height)) for small in scaled)
+        correct([(slice(None), gain, offset)])
+        return out
+    threads = min(processors(), 8, 1 + height * width // _PIXELS_PER_THREAD)
+    bands = [_strips(scaled, height, width, rows) for rows in np.array_split(np.arange(len(scaled.gain)), threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(correct, bands))
     return out
 
 # %% ../nbs/api/correction.ipynb #1526e8d8

@@ -46,7 +46,7 @@ def working_shape(height: int, width: int, working_size: int) -> tuple[int, int]
     rows, columns = (min(side, STRIDE * max(1, round(side * scale / STRIDE))) for side in (height, width))
     return rows, columns
 
-# %% ../nbs/api/inference.ipynb #7875847c
+# %% ../nbs/api/inference.ipynb #8232b6e8
 @dataclass(frozen=True)
 class Network(Method):
     "A method that corrects a photo with what `predict` returns for its reduced copy."
@@ -68,7 +68,7 @@ class Network(Method):
         height, width = small.shape[:2]
         if self.hint_channels:
             hint = np.zeros((height, width, self.hint_channels), np.float32) if hint is None else hint
-            small = np.dstack([small, resize(hint, height, width)])
+            small = np.dstack([small, resize(hint.astype(np.float32, copy=False), height, width)])
         padded = cv2.copyMakeBorder(small, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REFLECT)
         maps = self.predict(np.ascontiguousarray(padded.transpose(2, 0, 1)[None]))
         return Correction(*(cv2.merge(list(planes[0, :, :height, :width])) for planes in maps))
@@ -86,7 +86,7 @@ class Network(Method):
         return follow_edges(small, correction) if enlarged else correction
 
     def correction(self, rgb: Image, hint: Image | None = None) -> Correction:
-        "The gain and offset for an RGB image, at the working size. `hint` is float32, of any size."
+        "The gain and offset for an RGB image, at the working size. `hint` may have any size."
         small = self.reduced(rgb)
         return self.correct_reduced(small, hint, enlarged=small.shape != rgb.shape)
 

@@ -23,8 +23,9 @@ from ..methods.table import METHODS
 from ..photo.files import write_photo
 from ..removal import remove
 
-# %% ../../nbs/api/benchmark/removal.ipynb #82d1cd83
+# %% ../../nbs/api/benchmark/removal.ipynb #3f5c79e4
 CODEC = "Pillow's decode and encode"
+_NETWORKS = ("best", "fast")
 
 
 def codec(path: Path) -> None:
@@ -46,14 +47,14 @@ def clean(path: Path, method: str = "fast", mask: Path | None = None) -> None:
 
 
 def methods(quick: bool) -> Iterator[Measurement]:
-    "Each method from file to file, warm, and the default on other formats."
+    "Each method from file to file, warm, and `fast` on other formats."
     with TemporaryDirectory() as folder:
         small, large = _photo(folder, 400, 540, quick), _photo(folder, 3000, 4000, quick, seed=1)
         for name in METHODS:
             for path in (small, large):
-                repeats = 1 if quick or name != "fast" else 7
+                repeats = 1 if quick or name not in _NETWORKS else 7
                 ours, baseline = best_of(repeats, partial(clean, path, name), partial(codec, path))
-                limit = 3 if name == "fast" and path is large and not quick else None
+                limit = {"best": 4, "fast": 1.6}.get(name) if path is large and not quick else None
                 yield Measurement(f"{name}, {path.stem} JPEG, file to file", ours, CODEC, baseline, limit)
         for suffix in (".png", ".webp"):
             path = _photo(folder, 3000, 4000, quick, seed=2, suffix=suffix)
@@ -65,10 +66,13 @@ def folders(quick: bool) -> Iterator[Measurement]:
     "Fifty large photos through the command line, start-up included."
     with TemporaryDirectory() as folder, TemporaryDirectory() as output:
         paths = [_photo(folder, 3000, 4000, quick, seed=seed) for seed in range(2 if quick else 50)]
-        command = partial(_python, "-m", "reflectfast", "remove", folder, "-o", output, "--overwrite")
-        ours, baseline = best_of(1 if quick else 2, command, lambda: list(map(codec, paths)))
-        job = f"{len(paths)} × {paths[0].stem} from the shell, per photo"
-        yield Measurement(job, ours / len(paths), CODEC, baseline / len(paths), None if quick else 2)
+        line = ("-m", "reflectfast", "remove", folder, "-o", output, "--overwrite", "--method")
+        commands = (partial(_python, *line, name) for name in _NETWORKS)
+        *times, baseline = best_of(1 if quick else 2, *commands, lambda: list(map(codec, paths)))
+        for name, ours in zip(_NETWORKS, times, strict=True):
+            job = f"{name}, {len(paths)} × {paths[0].stem} from the shell, per photo"
+            limit = 2 if name == "fast" and not quick else None
+            yield Measurement(job, ours / len(paths), CODEC, baseline / len(paths), limit)
 
 
 def _python(*arguments: object) -> None:
@@ -79,12 +83,14 @@ def shell(quick: bool) -> Iterator[Measurement]:
     "One small photo and the help, each in a new process."
     with TemporaryDirectory() as folder:
         path = _photo(folder, 400, 540, quick)
-        lines = [("-m", "reflectfast", "remove", path, "--overwrite"), ("-m", "reflectfast", "--help")]
-        lines += [("-c", "import onnxruntime, cv2"), ("-c", "pass")]
-        photo, usage, imports, bare = best_of(1 if quick else 7, *(partial(_python, *line) for line in lines))
-    yield Measurement(
-        f"{path.stem} from the shell, cold", photo, "importing onnxruntime and cv2", imports, None if quick else 3
-    )
+        lines = [("-m", "reflectfast", "remove", path, "--overwrite", "--method", name) for name in _NETWORKS]
+        others = [("-m", "reflectfast", "--help"), ("-c", "import onnxruntime, cv2"), ("-c", "pass")]
+        *times, usage, imports, bare = best_of(1 if quick else 7, *(partial(_python, *line) for line in lines + others))
+    for name, took in zip(_NETWORKS, times, strict=True):
+        limit = 3 if name == "fast" and not quick else None
+        yield Measurement(
+            f"{name}, {path.stem} from the shell, cold", took, "importing onnxruntime and cv2", imports, limit
+        )
     yield Measurement("--help", usage, "starting Python", bare)
 
 
@@ -120,12 +126,16 @@ def scale(quick: bool) -> Iterator[Measurement]:
         for path, rate in zip(paths[1:], rates[1:], strict=True):
             yield Measurement(f"{path.stem} JPEG, per megapixel", rate, f"that of {paths[0].stem}", rates[0])
         if find_spec("resource"):
-            peak = peak_gigabytes("from reflectfast.cli import main; main()", "remove", paths[1])
-            yield Measurement(f"{paths[1].stem} JPEG, peak memory", peak, "the limit", 0.8, None if quick else 1, "GB")
+            for name, limit in {"best": 0.9, "fast": 0.8}.items():
+                line = ("remove", paths[1], "--overwrite", "--method", name)
+                peak = peak_gigabytes("from reflectfast.cli import main; main()", *line)
+                yield Measurement(
+                    f"{name}, {paths[1].stem} JPEG, peak memory", peak, "the limit", limit, None if quick else 1, "GB"
+                )
 
 
 def thesis(quick: bool) -> Iterator[Measurement]:
-    "The default model beside the thesis's generator in eager torch at full size. Needs the `train` extra."
+    "Both models beside the thesis's generator in eager torch at full size. Needs the `train` extra."
     if not find_spec("timm"):
         return
     import torch
@@ -137,6 +147,8 @@ def thesis(quick: bool) -> Iterator[Measurement]:
     generator = build_generator(load_recipe("thesis", pretrained=False)).eval()  # its weights do not change its time
     batch = torch.from_numpy(photo).permute(2, 0, 1)[None] / 255
     with torch.inference_mode():
-        ours, theirs = best_of(1 if quick else 7, partial(remove, photo), partial(generator, batch))
-    job = f"fast, {photo.shape[1]} × {photo.shape[0]} array"
-    yield Measurement(job, ours, "the thesis's generator", theirs, None if quick else 0.1)
+        jobs = (partial(remove, photo, method=name) for name in _NETWORKS)
+        *times, theirs = best_of(1 if quick else 7, *jobs, partial(generator, batch))
+    for name, ours, limit in zip(_NETWORKS, times, (0.35, 0.04), strict=True):
+        job = f"{name}, {photo.shape[1]} × {photo.shape[0]} array"
+        yield Measurement(job, ours, "the thesis's generator", theirs, None if quick else limit)

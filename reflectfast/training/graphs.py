@@ -90,9 +90,10 @@ def point_at(graph: Any, weights: bytes, prefix: str) -> None:
                 graph.node.insert(0, widen)
                 tensor.name, tensor.data_type = f"{tensor.name}.half", TensorProto.FLOAT16
 
-# %% ../../nbs/api/training/graphs.ipynb #e624e38b
+# %% ../../nbs/api/training/graphs.ipynb #57f05aa8
 def quantized(model: Any) -> bytes:
     "The ONNX `model` with its matrix products in 8-bit numbers, as a file's contents."
+    import onnx
     import onnxscript.optimizer
     from onnxruntime.quantization import quantize_dynamic
 
@@ -106,4 +107,6 @@ def quantized(model: Any) -> bytes:
             quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
         finally:
             logging.disable(logging.NOTSET)
-        return path.read_bytes()
+        model = onnx.load(path)
+    model.graph.ClearField("value_info")  # its order varies, and the same weights should give the same file
+    return model.SerializeToString()

@@ -35,7 +35,7 @@ from .records import claim_folder
 from .sources import find_sources, preload
 from .validation import ValidationSets
 
-# %% ../../nbs/api/training/learner.ipynb #97c9981d
+# %% ../../nbs/api/training/learner.ipynb #a3d56ac6
 def build_learner(
     recipe: Recipe,
     photos: PathLike | None,
@@ -46,12 +46,13 @@ def build_learner(
     "A `Learner` on clean `photos` and real `pairs`. With a `folder` it keeps records there, and resumes from them."
     training, aside = find_sources(photos, listed(pairs), aside=recipe.aside)
     examples, sets = build_examples(recipe, training), ValidationSets(aside, recipe.validation)
-    if not (folder and Path(folder, "checkpoint.pt").exists()):  # a resumed run has read them all before
+    resuming = bool(folder and Path(folder, "checkpoint.pt").exists())
+    if not resuming:  # or they have all been read before
         preload(training)
     pace = {"batch_size": recipe.batch_size, "epoch_images": recipe.epoch_images, "workers": recipe.workers}
     dls, (rank, processes) = loaders_for(examples, aside, **pace), placement()
     torch.manual_seed(recipe.seed)
-    network = build_generator(recipe).to(dls.device)
+    network = build_generator(recipe, resuming=resuming).to(dls.device)
     learn: Any = reflection_learner(
         dls,
         network,

@@ -44,7 +44,7 @@ def patches(images: Tensor, centres: Tensor) -> Tensor:
     crops = images[image[:, None, None], :, (top[:, None] + steps)[:, :, None], (left[:, None] + steps)[:, None]]
     return crops.permute(0, 3, 1, 2)
 
-# %% ../../../nbs/api/training/callbacks/patched.ipynb #47d22ad6
+# %% ../../../nbs/api/training/callbacks/patched.ipynb #37201944
 class PatchedLoss(ExtraLoss):
     "Adds each of `terms`, averaged over the patches of a batch, with its weight."
 
@@ -56,7 +56,7 @@ class PatchedLoss(ExtraLoss):
 
     def after_loss(self) -> None:
         estimate, truth = (part.as_subclass(Tensor) for part in (self.learn.pred, self.learn.yb[0]))
-        reflection = getattr(self.learn, "targets", {}).get("reflection", self.learn.xb[0] - truth)
+        reflection = getattr(self.learn, "batch_targets", {}).get("reflection", self.learn.xb[0] - truth)
         centres = centroids(reflection)
         crops = patches(estimate, centres), patches(truth, centres)
         nothing = estimate.new_zeros(())

@@ -23,7 +23,7 @@ def forgive_veil(estimate: Tensor, truth: Tensor, trusted: Tensor) -> Tensor:
     error, share = (F.interpolate(part, truth.shape[2:], mode="bilinear") for part in (error, share))
     return estimate + masked * (error / share.clamp(1e-6)).relu()
 
-# %% ../../../nbs/api/training/callbacks/targets.ipynb #fb2e2d83
+# %% ../../../nbs/api/training/callbacks/targets.ipynb #6d646009
 def _asked_for(function: Callable, given: int, targets: dict[str, Tensor]) -> tuple[Tensor, ...]:
     "The arguments of `function` after its first `given`, as far as they are targets."
     try:
@@ -44,20 +44,20 @@ class NamedTargets(LearnerCallback):
 
     def before_batch(self) -> None:
         learn = self.learn
-        learn.targets = learn.yb[0] if learn.yb and isinstance(learn.yb[0], dict) else {}
-        if learn.targets:
-            learn.xb = (*learn.xb, *_asked_for(learn.model, 1, learn.targets))
-            learn.yb = (learn.targets["background"],)
+        learn.batch_targets = learn.yb[0] if learn.yb and isinstance(learn.yb[0], dict) else {}
+        if learn.batch_targets:
+            learn.xb = (*learn.xb, *_asked_for(learn.model, 1, learn.batch_targets))
+            learn.yb = (learn.batch_targets["background"],)
 
     def after_pred(self) -> None:
         learn, self.prediction = self.learn, self.learn.pred
-        trusted = learn.targets.get("trusted")
+        trusted = learn.batch_targets.get("trusted")
         if trusted is not None and learn.pred.shape == trusted.shape:
             learn.pred = torch.lerp(learn.yb[0], forgive_veil(learn.pred.float(), learn.yb[0], trusted), trusted)
-        if learn.targets:
-            learn.yb = (*learn.yb, *_asked_for(learn.loss_func, 2, learn.targets))
+        if learn.batch_targets:
+            learn.yb = (*learn.yb, *_asked_for(learn.loss_func, 2, learn.batch_targets))
 
     def after_loss(self) -> None:
-        if self.learn.targets:
+        if self.learn.batch_targets:
             self.learn.pred, self.learn.yb = self.prediction.float(), self.learn.yb[:1]
             self.learn.loss = self.learn.loss.contiguous()  # `get_preds` cannot take a channels-last one apart

@@ -44,7 +44,7 @@ class Epoch:
     def __getitem__(self, index: int) -> Example:
         return self.examples[self.starts[index // self.batch_size] + index % self.batch_size]
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #47b1b88d
+# %% ../../../nbs/api/training/data/loaders.ipynb #e8cd1be9
 def _stack(images: Sequence[Image]) -> Tensor:
     return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
 
@@ -53,7 +53,7 @@ def _show(rows: dict[str, Tensor], count: int, **options: Any) -> None:
     count = min(count, len(rows["mixture"]))
     images = [image.float().cpu().clamp(0, 1) for row in rows.values() for image in row[:count]]
     titles = [title if column == 0 else "" for title in rows for column in range(count)]
-    show_images(images, nrows=len(rows), titles=titles, **{"imsize": 1.3} | options)
+    show_images(images, nrows=len(rows), titles=titles, **{"imsize": 1.5} | options)
 
 
 class MixtureLoader(DataLoader):
