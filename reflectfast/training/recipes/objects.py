@@ -105,7 +105,7 @@ def _fitted(stored: dict[str, torch.Tensor], network: nn.Module) -> dict[str, to
             state[name] = torch.cat([state[name][:, :3].float(), added], 1)
     return state
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #0b932369
+# %% ../../../nbs/api/training/recipes/objects.ipynb #7eca2ba0
 def build_generator(recipe: Recipe, *, resuming: bool = False) -> nn.Module:
     "The network that `recipe` describes, with the weights that it starts from, unless a checkpoint is to replace them."
     network = new_network(recipe, blank=resuming or bool(recipe.start))
@@ -119,7 +119,7 @@ def build_generator(recipe: Recipe, *, resuming: bool = False) -> nn.Module:
             needed = "; ".join(f"{key} = {made[key]}" for key in keys)
             raise ValueError(f"start = {recipe.start} is another network than this recipe's; it has {needed}") from None
     # Convolutions run fastest in this layout. A user's class may rely on the usual one.
-    return network if ":" in recipe.generator else network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network if ":" in recipe.generator else network.to(memory_format=torch.channels_last)
 
 
 def load_generator(model: PathLike = "fast") -> nn.Module:
