@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['UNMARKED', 'HINT_CHANNELS', 'Marks', 'read_marks', 'stack_hint']
 
-# %% ../nbs/api/marks.ipynb #bd42f292
+# %% ../nbs/api/marks.ipynb #0db850a2
 from dataclasses import dataclass
 
 import numpy as np
 
-from .masks import read_mask, require_fit
+from .masks import read_paint, scale_mask
 from .photo.arrays import Image, resize, to_float
 from .photo.files import PhotoLike
 
-# %% ../nbs/api/marks.ipynb #e17c2a15
+# %% ../nbs/api/marks.ipynb #944ddd92
 @dataclass(frozen=True, eq=False)
 class Marks:
-    "Maps of height × width over one photo, each boolean or in [0, 1], or None."
+    "Maps over one photo, each boolean or in [0, 1], or None. `mask` has the photo's size, and the others any."
 
     reflection: Image | None = None
     background: Image | None = None
@@ -50,10 +50,9 @@ def read_marks(
     pixels: Image, reflection: PhotoLike | None, background: PhotoLike | None, mask: PhotoLike | None
 ) -> Marks:
     "The marks for the photo with these `pixels`, from files or arrays."
-    layers = [None if given is None else read_mask(given) for given in (reflection, background, mask)]
-    for layer in (layer for layer in layers if layer is not None):
-        require_fit(layer, pixels)
-    return Marks(*layers)
+    given = {"the reflection marks": reflection, "the background marks": background, "the mask": mask}
+    *marks, covered = (None if layer is None else read_paint(layer, pixels, name) for name, layer in given.items())
+    return Marks(marks[0], marks[1], None if covered is None else scale_mask(covered, *pixels.shape[:2]))
 
 # %% ../nbs/api/marks.ipynb #c6e5f4da
 HINT_CHANNELS = 2

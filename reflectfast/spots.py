@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['windows', 'Repairs', 'Spots']
 
-# %% ../nbs/api/spots.ipynb #bbc1a18e
+# %% ../nbs/api/spots.ipynb #a7469272
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,7 @@ import numpy as np
 from .correction import Correction, apply_correction
 from .inference import Network, check_working_size, load_network
 from .marks import Marks, read_marks
+from .masks import blend, scale_mask
 from .methods.interface import Edit, Estimator, Method, NoEdit
 from .photo.arrays import Image, brightest, check_image, like, resize, to_rgb
 
@@ -49,26 +50,29 @@ def windows(mask: Image, smallest: int) -> Iterator[tuple[tuple[slice, slice], I
         own, inside = chosen[labels[start[0] : stop[0], start[1] : stop[1]]], mask[window]
         yield window, inside & own.repeat(cell, 1).repeat(cell, 0)[: inside.shape[0], : inside.shape[1]]
 
-# %% ../nbs/api/spots.ipynb #b30a8f47
+# %% ../nbs/api/spots.ipynb #c0747c86
 @dataclass(frozen=True, eq=False)
 class Repairs(Edit):
     "A correction for each window, made only under that window's part of the mask."
 
     repairs: list[tuple[tuple[slice, slice], Image, Correction]]
     found: Image
+    share: Image | None = None  # how much of the repair each pixel gets, under a mask with greys
     confined = True  # a fade would leave the rim of a lamp
 
     def corrected(self, rgb: Image) -> Image:
         background = rgb.copy()
         for window, part, correction in self.repairs:
             cv2.copyTo(apply_correction(rgb[window], correction), part.view(np.uint8), background[window])
+        if self.share is not None:
+            blend(rgb, background, self.share)
         return background
 
 
 def _covered(layer: Image, shape: tuple[int, ...]) -> Image:
-    return layer if layer.dtype == bool and layer.shape == shape else resize(layer * np.float32(1), *shape) > 0
+    return scale_mask(layer if layer.dtype == bool else layer > 0, *shape)
 
-# %% ../nbs/api/spots.ipynb #4fab6c41
+# %% ../nbs/api/spots.ipynb #4d1669aa
 @dataclass(frozen=True)
 class Spots(Method):
     "Removes reflected lamps with a `network` that takes a mask."
@@ -76,6 +80,7 @@ class Spots(Method):
     network: Network = field(default_factory=lambda: load_network("spots"))
     threshold: float = 0.15  # of white; lower finds fainter lamps, and harms more that belong to the scene
     window_size: int = 192  # the short side at which the network sees a window
+    mask_is_hint = True
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold < 1:
@@ -98,25 +103,27 @@ class Spots(Method):
     def takes_marks(self) -> bool:
         return True
 
-    def _repair(self, rgb: Image, lamps: Image) -> Edit:
+    def _repair(self, rgb: Image, lamps: Image, share: Image | None) -> Edit:
         network, repairs = replace(self.network, working_size=self.window_size), []
         for window, part in windows(lamps, self.window_size):
             small = network.reduced(rgb[window])
             hint = (resize(lamps[window] * np.uint8(255), *small.shape[:2]) > 0).astype(np.float32)
             repairs.append((window, part, network.correct_reduced(small, hint, enlarged=small.shape[:2] != part.shape)))
-        return Repairs(repairs, lamps) if repairs else NoEdit(lamps)
+        return Repairs(repairs, lamps, share) if repairs else NoEdit(lamps)
 
     def look(self, rgb: Image) -> Estimator:
         found, shape = cache(lambda: self.find(rgb)), rgb.shape[:2]
 
         def estimate(marks: Marks) -> Edit:
-            told = marks.mask if marks.reflection is None else marks.reflection
-            lamps = found() if told is None else _covered(told, shape)
-            if marks.mask is not None and told is not marks.mask:
-                lamps = lamps & _covered(marks.mask, shape)
+            mask = None if marks.mask is None else _covered(marks.mask, shape)
+            if marks.reflection is None:
+                lamps = found() if mask is None else mask
+            else:
+                lamps = found() | _covered(marks.reflection, shape)
+                lamps = lamps if mask is None else lamps & mask
             if marks.background is not None:
                 lamps = lamps & ~_covered(marks.background, shape)
-            return self._repair(rgb, lamps)
+            return self._repair(rgb, lamps, None if marks.mask is None or marks.mask.dtype == bool else marks.mask)
 
         return estimate
 

@@ -41,11 +41,9 @@ def test_layers_match_the_input(image, strength):
 @given(images(), st.floats(0, 1))
 def test_pixels_outside_a_mask_stay_exactly(image, share):
     mask = np.zeros(image.shape[:2], bool)
-    mask[:, : round(share * image.shape[1])] = True
+    mask[:, : max(1, round(share * image.shape[1]))] = True
     background = rf.remove(image, method=lambda rgb: rgb * 0, mask=mask).background
-    assert np.array_equal(background[~mask], image[~mask]) and (
-        not mask.any() or background[0, 0].flat[0] <= image[0, 0].flat[0]
-    )
+    assert np.array_equal(background[~mask], image[~mask]) and background[0, 0].flat[0] <= image[0, 0].flat[0]
 
 
 @given(images(("uint8", "uint16")), st.sampled_from([".png", ".tif"]))

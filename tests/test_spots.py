@@ -58,7 +58,6 @@ def test_a_mask_file_works_from_the_shell(cli):
     Image.fromarray(mask).save("mask.png")
     assert cli("remove", "photo.png", "--method", "spots", "--mask", "mask.png")[0] == 0
     assert np.array_equal(read_rgb("photo-clean.png"), rf.remove(mixture, method="spots", mask=mask).background)
-    assert np.array_equal(rf.remove(mixture, method="spots", mask=mask & False).background, mixture)
 
 
 def test_without_blender_the_message_says_how_to_get_it(cli, tmp_path):

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['KMeans']
 
-# %% ../../nbs/api/classical/kmeans.ipynb #12ca14dd
-from dataclasses import dataclass, field
-from functools import cached_property
+# %% ../../nbs/api/classical/kmeans.ipynb #440b646d
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,16 +14,17 @@ from .labels import Labels, cluster_edges
 from .method import Classical, require_positive
 from .solver import check_unlit_share, rebuild
 from .specular import move_specular_edges
+from ..inference import working_shape
 from ..marks import UNMARKED, Marks
-from ..masks import read_mask, require_fit
+from ..masks import read_paint, scale_mask
 from ..methods.interface import Estimator
 from ..photo.arrays import Image
 from ..photo.files import PhotoLike
 
-# %% ../../nbs/api/classical/kmeans.ipynb #c5d8629c
+# %% ../../nbs/api/classical/kmeans.ipynb #6d29d0b2
 @dataclass(frozen=True, kw_only=True, eq=False)
 class KMeans(Classical):
-    "Separation by clustered edges. Marks are masks of the photo's size, and overrule the automatic labels."
+    "Separation by clustered edges. Marks are masks, and overrule the automatic labels."
 
     threshold: float | None = 0.5  # on the specular image's gradient; None leaves out Algorithm 2
     background_marks: PhotoLike | None = field(default=None, repr=False)
@@ -37,20 +37,17 @@ class KMeans(Classical):
         check_unlit_share(self.unlit_share)
         if self.threshold is not None:
             require_positive(threshold=self.threshold)
-        if self.marks is None and not self.automatic:
+        if self.background_marks is None and self.reflection_marks is None and not self.automatic:
             raise ValueError("automatic=False needs background_marks or reflection_marks")
 
-    @cached_property
-    def marks(self) -> Labels | None:
-        "The user's marks, at their own size."
-        given = self.background_marks, self.reflection_marks
-        masks = [None if marks is None else read_mask(marks) for marks in given]
-        shapes = {mask.shape for mask in masks if mask is not None}
-        if not shapes:
+    def _own_marks(self, rgb: Image) -> Labels | None:
+        given = {"background_marks": self.background_marks, "reflection_marks": self.reflection_marks}
+        masks = {name: read_paint(marks, rgb, name) for name, marks in given.items() if marks is not None}
+        if not masks:
             return None
-        if len(shapes) > 1:
-            raise ValueError("background_marks and reflection_marks differ in size")
-        marks = Labels(*(np.zeros(min(shapes), bool) if mask is None else mask for mask in masks))
+        shape = max(mask.shape for mask in masks.values())
+        hard = {name: scale_mask(mask > mask.max() / 2, *shape) for name, mask in masks.items()}
+        marks = Labels(*(hard.get(name, np.zeros(shape, bool)) for name in given))
         if both := np.count_nonzero(marks.background & marks.reflection):
             raise ValueError(f"{both} pixels are marked as both background and reflection")
         return marks
@@ -60,9 +57,12 @@ class KMeans(Classical):
         return True
 
     def look(self, rgb: Image) -> Estimator:
-        if self.marks is not None:
-            require_fit(self.marks.background, rgb)
-        return super().look(rgb)
+        if (own := self._own_marks(rgb)) is None:
+            return super().look(rgb)
+        # Read here, where the photo has its own shape and detail, the marks are handed on at the working size.
+        layers = own.resized(*working_shape(rgb.shape[0], rgb.shape[1], self.working_size))
+        background, reflection = (layer if layer.any() else None for layer in layers)
+        return Classical.look(replace(self, background_marks=background, reflection_marks=reflection), rgb)
 
     def labels(self, rgb: Image) -> Labels:
         "The layer of each pixel's edges, in a float32 RGB image."
@@ -71,7 +71,8 @@ class KMeans(Classical):
             labels = cluster_edges(rgb)
             if self.threshold is not None:
                 labels = move_specular_edges(labels, rgb, threshold=self.threshold)
-        return labels if self.marks is None else labels.overruled(self.marks.resized(*rgb.shape[:2]))
+        own = self._own_marks(rgb)
+        return labels if own is None else labels.overruled(own.resized(*rgb.shape[:2]))
 
     def separate_marked(self, rgb: Image, marks: Marks) -> Image:
         labels = self.labels(rgb)

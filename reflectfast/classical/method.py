@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['Classical', 'require_positive', 'to_planes', 'from_planes']
 
-# %% ../../nbs/api/classical/method.ipynb #a72678ad
+# %% ../../nbs/api/classical/method.ipynb #551d833f
 from abc import abstractmethod
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from .membrane import meet_edge
 from ..correction import Correction
 from ..inference import check_working_size, working_shape
 from ..marks import Marks
 from ..methods.interface import Corrected, Edit, Estimator, Method, Replaced
 from ..photo.arrays import Image, resize, to_float
 
-# %% ../../nbs/api/classical/method.ipynb #daf8a002
+# %% ../../nbs/api/classical/method.ipynb #c232e5a3
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Classical(Method):
     "A method that needs no training. A subclass defines `separate`."
@@ -33,6 +34,8 @@ class Classical(Method):
 
         def estimate(marks: Marks) -> Edit:
             background = self.separate_marked(small, marks)
+            if marks.mask is not None:
+                background = small + meet_edge(background - small, marks.mask)
             if small.shape == rgb.shape:
                 return Replaced(background)
             return Corrected(Correction(np.ones_like(small), background - small))
