@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api/namespace.ipynb #35801119
+# %% ../nbs/api/namespace.ipynb #2ee32b9a
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from reflectfast.classical.li_brown import LiBrown as LiBrown
     from reflectfast.collection.collect import collect as collect
     from reflectfast.collection.recovery import recover as recover
+    from reflectfast.editor.notebook import edit as edit
     from reflectfast.evaluation.tables import evaluate as evaluate
     from reflectfast.evaluation.tables import summarize as summarize
     from reflectfast.inference import load_network as load_network
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from reflectfast.training.fitting import reflection_learner as reflection_learner
     from reflectfast.training.learner import train as train
 
-# %% ../nbs/api/namespace.ipynb #d487825a
+# %% ../nbs/api/namespace.ipynb #eae315ce
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -39,6 +40,7 @@ _HOMES = {
     "Separation": "separation",
     "Spots": "spots",
     "collect": "collection.collect",
+    "edit": "editor.notebook",
     "evaluate": "evaluation.tables",
     "export": "training.export",
     "load_network": "inference",

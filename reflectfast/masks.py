@@ -16,7 +16,7 @@ from .panoramas import wraps
 from .photo.arrays import Image, brightest, channels, has_alpha, resize, to_dtype, to_float
 from .photo.files import PhotoLike, read_photo
 
-# %% ../nbs/api/masks.ipynb #26f0bb37
+# %% ../nbs/api/masks.ipynb #d429e0a4
 CANVAS_SHARE = 0.8  # an image that is this opaque is a canvas with gaps, not a transparent layer
 PAPER = 250  # a canvas is white if most of it has this level
 FAINT = 3  # levels this near to none or all of the paint are rounding
@@ -26,6 +26,9 @@ def _pixels(mask: PhotoLike) -> Image:
     if isinstance(mask, np.ndarray) and mask.dtype.kind in "bi":
         mask = mask.clip(0, 65535).astype(np.uint16 if mask.max(initial=0) > 255 else np.uint8)
     pixels = read_photo(mask).pixels
+    if channels(pixels) == 3 and pixels.dtype == np.uint8:  # most apps store a grey mask in three channels
+        red, green, blue = cv2.split(pixels)
+        pixels = red if np.array_equal(red, green) and np.array_equal(red, blue) else pixels
     return pixels.astype(np.uint8) * np.uint8(255) if pixels.dtype.kind == "u" and pixels.max() == 1 else pixels
 
 
@@ -53,21 +56,25 @@ def read_mask(mask: PhotoLike) -> Image:
     levels = _levels(_pixels(mask))
     return levels > levels.max() // 2
 
-# %% ../nbs/api/masks.ipynb #d02ae2cb
+# %% ../nbs/api/masks.ipynb #2581e708
 RINGING_REACH = 16  # a JPEG's largest block, in pixels
+
+
+def _has_greys(levels: Image) -> bool:
+    return cv2.countNonZero(cv2.inRange(levels, np.array(1), np.array(254))) > 0
 
 
 def _shares(levels: Image) -> Image:
     "`levels` without the marks of compression: booleans if that leaves no grey, and otherwise floats in [0, 1]."
-    if cv2.inRange(levels, 1, 254).any():
+    if _has_greys(levels):
         peak, block = int(levels.max()), np.ones((2 * RINGING_REACH + 1,) * 2, np.uint8)
         steep = cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > peak // 2
         ringing = cv2.dilate(steep.view(np.uint8), block).view(bool)
         levels = levels * ~((levels <= FAINT) | ringing & (levels < peak // 4))
         levels[(levels >= 255 - FAINT) | ringing & (levels > 255 * 3 // 4) & (peak >= 255 - FAINT)] = 255
-    return to_float(levels) if cv2.inRange(levels, 1, 254).any() else levels > 0
+    return to_float(levels) if _has_greys(levels) else levels > 0
 
-# %% ../nbs/api/masks.ipynb #86c8edb3
+# %% ../nbs/api/masks.ipynb #ec7ff0a1
 def require_fit(mask: Image, image: Image, *, scaled: bool = False) -> None:
     "Refuse a mask that has not the size of `image`, or, if it may be `scaled`, not its shape."
     (rows, columns), (height, width) = mask.shape[:2], image.shape[:2]
@@ -87,7 +94,9 @@ def read_paint(mask: PhotoLike, photo: Image, name: str = "the mask") -> Image:
     plain = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 2
     paint = np.asarray(mask) if plain else _pixels(mask)
     require_fit(paint, photo, scaled=True)
-    if not plain:
+    if paint.ndim == 2 and paint.dtype == np.uint8 and not _has_greys(paint):
+        paint = paint > 0
+    elif not plain:
         layer = has_alpha(paint) and (to_float(paint[::4, ::4, -1]) > 0.5).mean() < CANVAS_SHARE
         if not layer and is_copy(paint, photo):
             paint = paint_on(paint, photo)

@@ -13,7 +13,7 @@ import numpy as np
 from .display import thumbnail
 from .photo.arrays import Image, brightest, resize
 
-# %% ../nbs/api/painted.ipynb #35086f39
+# %% ../nbs/api/painted.ipynb #9adb9ad4
 GLANCE = 128  # the long side at which pictures are compared, in pixels
 NOISE = 12  # the difference that compression explains at that size, in levels of 255
 LEAST_UNPAINTED = 0.15  # the share of the photo that has to show
@@ -34,12 +34,12 @@ def is_copy(picture: Image, photo: Image) -> bool:
     level = brightest(ours)
     telling, same = (level > DARK) & (level < BRIGHT), brightest(cv2.absdiff(ours, theirs)) <= NOISE
     if telling.any() and not is_colourful(theirs):  # a grey mask can have a grey photo's levels by chance
-        edges, other = (cv2.Laplacian(np.float32(brightest(image)), -1) for image in (ours, theirs))
+        edges, other = (cv2.Laplacian(brightest(image).astype(np.float32), -1) for image in (ours, theirs))
         telling &= np.abs(edges) > np.quantile(np.abs(edges[telling]), 0.75)
         same &= np.abs(edges - other) < np.abs(edges) / 2
     return bool(same[telling].sum() > LEAST_UNPAINTED * telling.sum())
 
-# %% ../nbs/api/painted.ipynb #43179218
+# %% ../nbs/api/painted.ipynb #9f0cb7f3
 LEAST_PAINT = 24  # the difference that counts as paint, in levels of 255
 PAINT_SIDE = 2000  # the longest side at which it is looked for, in pixels
 SPECK, GAP = 3, 7  # in pixels at that size
@@ -50,7 +50,7 @@ def paint_on(copy: Image, photo: Image) -> Image:
     theirs = thumbnail(copy, min(PAINT_SIDE, max(photo.shape[:2])))
     ours = resize(thumbnail(photo, max(theirs.shape[:2])), *theirs.shape[:2])
     difference = brightest(cv2.absdiff(*(cv2.blur(image, (SPECK, SPECK)) for image in (ours, theirs))))
-    paint = (difference > LEAST_PAINT).view(np.uint8)
+    paint: Image = (difference > LEAST_PAINT).view(np.uint8)
     paint = cv2.morphologyEx(paint, cv2.MORPH_OPEN, np.ones((SPECK, SPECK), np.uint8))
     return cv2.morphologyEx(paint, cv2.MORPH_CLOSE, np.ones((GAP, GAP), np.uint8)) > 0
 

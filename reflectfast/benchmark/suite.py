@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['GROUPS', 'benchmark']
 
-# %% ../../nbs/api/benchmark/suite.ipynb #aa50c2b8
+# %% ../../nbs/api/benchmark/suite.ipynb #391fbd95
 from collections.abc import Callable, Iterator, Sequence
 
 from .classical import classical
 from .collection import collection
+from .editor import editor
 from .removal import folders, methods, notebook, scale, shell, thesis
 from .spots import spots
 from .timing import Measurement
 
-# %% ../../nbs/api/benchmark/suite.ipynb #8c1d7b27
+# %% ../../nbs/api/benchmark/suite.ipynb #cff74753
 GROUPS: dict[str, Callable[[bool], Iterator[Measurement]]] = {
-    group.__name__: group for group in (methods, folders, shell, notebook, scale, thesis, spots, classical, collection)
+    group.__name__: group
+    for group in (methods, folders, shell, notebook, editor, scale, thesis, spots, classical, collection)
 }
 
 
