@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['FINDER_SIZE', 'Finding', 'find', 'load_finder', 'allowed_change', 'Guided']
 
-# %% ../nbs/api/finding.ipynb #73454dc8
+# %% ../nbs/api/finding.ipynb #691d0441
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -58,13 +59,13 @@ def load_finder(model: PathLike = "best") -> Callable[[Image], Image]:
         raise ValueError(f"{model}: is not a finder")
     return _Predictor(open_graph(model, "trunk.onnx"), open_graph(model))
 
-# %% ../nbs/api/finding.ipynb #96cf8440
+# %% ../nbs/api/finding.ipynb #7f251b50
 def allowed_change(presence: float, caution: float) -> float:
     "The largest root mean square change, on the scale of [0, 1], for a photo with this `presence`."
     odds = presence / max(1 - presence, 1e-12)
-    return max(odds - 1, 0) / caution
+    return math.sqrt(max(odds - 1, 0)) / caution
 
-# %% ../nbs/api/finding.ipynb #95d2c743
+# %% ../nbs/api/finding.ipynb #f8269638
 _UNSEEN = 1 / 255  # a change with a smaller root mean square is not worth making
 
 
@@ -75,16 +76,16 @@ def _near(marks: Image) -> Image:
 
 
 def _shipped_remover() -> Network:
-    return replace(load_network("fast"), working_size=256, second_view=0.625)
+    return replace(load_network("fast"), second_view=0.625)
 
-# %% ../nbs/api/finding.ipynb #f0af776f
+# %% ../nbs/api/finding.ipynb #1761b193
 @dataclass(frozen=True)
 class Guided(Method):
     "A `remover` that is told what a `finder` found."
 
     finder: Callable[[Image], Image] = field(default_factory=load_finder)
     remover: Network = field(default_factory=_shipped_remover)
-    caution: float = 400.0  # chosen on validation photos; at odds of 21 to 1, a change may reach 26 dB
+    caution: float = 150.0  # chosen on validation photos; higher spares more clean photos and leaves more reflections
 
     def __post_init__(self) -> None:
         if not 0 < self.caution < np.inf:
