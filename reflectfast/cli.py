@@ -5,60 +5,84 @@
 # %% auto #0
 __all__ = ['Run', 'main']
 
-# %% ../nbs/api/cli.ipynb #f883cff9
+# %% ../nbs/api/cli.ipynb #4db7c1ff
 import argparse
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #7cced38c
+# %% ../nbs/api/cli.ipynb #f3525d85
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
 
 
+class _Once(argparse.Action):
+    "Stores an option, and refuses a second one, which would silently replace the first."
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, option: Any = None
+    ) -> None:
+        if getattr(given, self.dest) is not None:
+            parser.error(f"{option} was given twice; `remove` takes one, and `evaluate` compares several")
+        setattr(given, self.dest, value)
+
+
 def _remove(parser: argparse.ArgumentParser) -> Run:
     "Clean photos, or folders of them."
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="PHOTO_OR_FOLDER", help="JPEG, PNG, TIFF, WebP, AVIF or HEIC; subfolders count")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="PHOTO_OR_FOLDER",
+        help="JPEG, HEIC, camera RAW, PNG, TIFF and more; subfolders count",
+    )
     add("-o", "--output", metavar="FILE_OR_FOLDER", help="default: NAME-clean beside each photo, in its format")
-    add("--method", default="best", metavar="M", help=_METHOD_HELP)
+    add("--method", action=_Once, metavar="M", help=_METHOD_HELP)
     add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
     add("--mask", metavar="FILE", help="an image of the photo's size; only what is white or painted in it is changed")
     add("--reflection-marks", metavar="FILE", help="the same, painted where you see a reflection")
     add("--background-marks", metavar="FILE", help="the same, painted on what belongs to the scene")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
         add(f"--{layer}", action="append_const", const=layer, dest="layers", help=f"also save {what}, as NAME-{layer}")
+    add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")
+    add("--strip-location", action="store_true", help="leave out GPS coordinates and the names of places")
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
 
     def run(given: argparse.Namespace) -> int:
+        import logging
         from concurrent.futures import ThreadPoolExecutor
 
-        names = ("method", "strength", "mask", "reflection_marks", "background_marks", "overwrite")
-        options = {name: getattr(given, name) for name in names}
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a bad file gets one line, ours
+        options = vars(given) | {
+            "method": "best" if given.method is None else given.method,
+            "layers": given.layers or (),
+        }
         with ThreadPoolExecutor(1) as loader:
-            if given.method in (
-                "best",
-                "fast",
-            ):  # the model loads while the codecs are imported; an error comes up again below
+            # The model loads while the codecs are imported; an error comes up again below.
+            if options["method"] in ("best", "fast"):
                 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused here; its new threads would spin for 20 ms
                 import_module("onnxruntime")  # first, since only the loading itself releases Python's lock
                 loader.submit(reflectfast.load_network)
-            report = reflectfast.remove_files(
-                given.inputs, given.output, layers=given.layers or (), on_failure=_warn, **options
-            )
+            report = reflectfast.remove_files(**options, on_failure=_warn, on_note=_warn)
         if len(given.inputs) > 1 or Path(given.inputs[0]).is_dir():
             print(report)
         elif report.written:
             print(report.written[0])
+            if report.unchanged and given.strength:
+                _warn(f"{given.inputs[0]}: no reflection found; saved with its pixels unchanged")
+            for path in report.unmarked:
+                _warn(f"{path}: not replaced, since it is not marked as one of our outputs")
         return 1 if report.failed else 0
 
     return run
@@ -222,7 +246,7 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
         "groups",
         nargs="*",
         metavar="GROUP",
-        help="methods, folders, shell, notebook, scale, thesis, spots, classical or collection; default: all",
+        help="methods, folders, shell, notebook, scale, thesis, spots, classical, collection or editor; default: all",
     )
     parser.add_argument("--quick", action="store_true", help="small inputs and one repeat, to see that it runs")
 
@@ -234,8 +258,14 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #486a6f3f
+# %% ../nbs/api/cli.ipynb #5f87893a
 _COMMANDS = [_remove, _edit, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
+
+
+def _skip_last_collection() -> None:
+    "Python's last garbage collection would be 7% of a small photo's time."
+    if "OpenImageIO" not in sys.modules:  # which lists every object that was not collected
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -250,7 +280,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given, unknown = parser.parse_known_args(arguments)
     if unknown:  # with the usage of the command, which lists its options
         commands.choices[given.command].error(f"unrecognized arguments: {' '.join(unknown)}")
-    atexit.register(gc.freeze)  # a last garbage collection would be 7% of a small photo's time
+    if isinstance(sys.stdout, io.TextIOWrapper) and (sys.stdout.errors == "strict" or sys.stdout.encoding != "utf-8"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the console cannot show is no failure
+    atexit.register(_skip_last_collection)
     warnings.filterwarnings("ignore", module="PIL")  # a bad file gets one line, ours
     try:
         return runs[vars(given).pop("command")](given) or 0

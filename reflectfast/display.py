@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Figure', 'thumbnail', 'grid']
 
-# %% ../nbs/api/display.ipynb #252e4ac6
+# %% ../nbs/api/display.ipynb #eb92638e
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from .photo.arrays import Image, resize, to_dtype, to_rgb
+from .photo.colour import Space, srgb_view
 
-# %% ../nbs/api/display.ipynb #dc9e3fa4
+# %% ../nbs/api/display.ipynb #59d1ad25
 @dataclass(frozen=True, eq=False, repr=False)
 class Figure:
     "An 8-bit RGB picture that displays itself."
@@ -32,11 +33,11 @@ class Figure:
         return file.getvalue()
 
 
-def thumbnail(image: Image, side: int) -> Image:
-    "`image` in 8-bit RGB, with its long side at most `side`."
+def thumbnail(image: Image, side: int, space: Space | None = None) -> Image:
+    "`image`, whose colours are in `space`, in 8-bit sRGB with its long side at most `side`."
     scale = min(1, side / max(image.shape[:2]))
     height, width = (max(1, round(length * scale)) for length in image.shape[:2])
-    return to_dtype(resize(to_rgb(image), height, width), np.uint8)
+    return to_dtype(srgb_view(resize(to_rgb(image), height, width), space), np.uint8)
 
 
 def grid(

@@ -9,12 +9,23 @@ __all__ = ['needs_extra']
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# %% ../nbs/api/extras.ipynb #1104879c
+# %% ../nbs/api/extras.ipynb #60eeaefa
+def _requirements(extra: str) -> list[str]:
+    from importlib import metadata
+
+    try:
+        lines = [line.partition(";") for line in metadata.requires("reflectfast") or []]
+    except metadata.PackageNotFoundError:
+        return []
+    return [name.strip() for name, _, condition in lines if f"extra == '{extra}'" in condition.replace('"', "'")]
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     "Turn a failed import in this block into advice to install `extra`."
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f"{error.name} is not installed; in the reflectfast checkout, run: pip install '.[{extra}]'"
+        wanted = " ".join(f'"{name}"' for name in _requirements(extra) or [str(error.name).partition(".")[0]])
+        advice = f"{error.name} is not installed; it is part of reflectfast[{extra}]. Run: pip install {wanted}"
         raise ModuleNotFoundError(advice, name=error.name) from error

@@ -5,24 +5,48 @@
 # %% auto #0
 __all__ = ['Layer', 'Separation']
 
-# %% ../nbs/api/separation.ipynb #a4ff8310
-from dataclasses import dataclass
+# %% ../nbs/api/separation.ipynb #18db2a61
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from .display import Figure, grid
-from .photo.arrays import Image, channels, has_alpha
-from .photo.files import Photo, write_photo
-from .photo.metadata import Metadata
+from .display import Figure, grid, thumbnail
+from .photo.arrays import Image, has_alpha, to_rgb
+from .photo.colour import srgb_view
+from .photo.copying import COPIED_WHOLE, Original
+from .photo.encoding import lost_in
+from .photo.files import Photo, format_of, write_photo
+from .photo.gainmap import follow
+from .photo.metadata import Metadata, marked, without_location
 from .storage import PathLike
 
 if TYPE_CHECKING:
     from ipywidgets import VBox
 
-# %% ../nbs/api/separation.ipynb #78457291
+# %% ../nbs/api/separation.ipynb #23e3597f
+def _same(first: Image, second: Image) -> bool:
+    strips = (np.s_[top : top + 64] for top in range(0, len(first), 64))  # the first mostly settles it
+    return first.shape == second.shape and all(np.array_equal(first[strip], second[strip]) for strip in strips)
+
+
+def _copyable(photo: Photo, background: Image, format: str) -> Original | None:
+    original = photo.original
+    return original if original and format == photo.format and _same(original.pixels, background) else None
+
+
+def _stored(photo: Photo, background: Image, format: str, strip_location: bool) -> tuple[Metadata, Original | None]:
+    "The metadata to save with `background`, and the file to copy its pixels from."
+    metadata, original = photo.metadata, _copyable(photo, background, format)
+    if original and strip_location and format in COPIED_WHOLE:
+        return replace(metadata, encoding={format: metadata.encoding.get(format, {}) | {"lossless": True}}), None
+    if metadata.gain_map and format == "JPEG" and not original:
+        metadata = replace(metadata, gain_map=follow(metadata.gain_map, photo.pixels, background))
+    return metadata, original
+
+# %% ../nbs/api/separation.ipynb #7f71a012
 Layer = Literal["background", "reflection", "side-by-side"]
 
 
@@ -41,8 +65,7 @@ class Separation:
     @cached_property
     def changed(self) -> bool:
         "False when no reflection was found: the background is then exactly the input."
-        strips = (np.s_[top : top + 64] for top in range(0, len(self.input), 64))  # the first mostly settles it
-        return not all(np.array_equal(self.input[strip], self.background[strip]) for strip in strips)
+        return not _same(self.input, self.background)
 
     @cached_property
     def reflection(self) -> Image:
@@ -53,33 +76,68 @@ class Separation:
             reflection[..., -1] = self.input[..., -1]
         return reflection
 
+    @property
+    def lost(self) -> tuple[str, ...]:
+        "What the photo's file holds, and a background saved in the same format will not."
+        return self.lost_in(self.photo.output_format)
+
+    def lost_in(self, format: str, *, strip_location: bool = False) -> tuple[str, ...]:
+        "The same for a `format` in `FORMATS`, such as JPEG."
+        if format in COPIED_WHOLE and not strip_location and _copyable(self.photo, self.background, format):
+            return ()
+        return lost_in(self.background, self.photo.metadata, format)
+
+    def previews(self, side: int) -> dict[str, Image]:
+        "Before and after in 8-bit sRGB, each at most `side` pixels long."
+        layers = {"before": self.input, "after": self.background}
+        return {name: thumbnail(layer, side, self.photo.space) for name, layer in layers.items()}
+
     def side_by_side(self, side: int = 2000) -> Figure:
         "Before and after in one picture, each at most `side` pixels long."
-        return grid({"before": self.input, "after": self.background}, side=side)
+        return grid(self.previews(side), side=side)
 
     def save(
-        self, path: PathLike, *, layer: Layer = "background", overwrite: bool = False, format: str | None = None
+        self,
+        path: PathLike,
+        *,
+        layer: Layer = "background",
+        overwrite: bool = False,
+        format: str | None = None,
+        strip_location: bool = False,
     ) -> Path:
         "Write a layer with the photo's metadata, in the format that the name asks for unless `format` gives another."
-        metadata = self.photo.metadata
-        if layer == "side-by-side":
-            pixels = self.side_by_side().pixels
-            metadata = Metadata(icc_profile=metadata.icc_profile if channels(self.input) >= 3 else b"")
-        elif layer in ("background", "reflection"):
-            pixels = getattr(self, layer)
+        format, original = format or format_of(path), None
+        if layer == "background":
+            pixels, (metadata, original) = self.background, _stored(self.photo, self.background, format, strip_location)
+        elif layer == "reflection":
+            pixels, metadata = self.reflection, replace(self.photo.metadata, gain_map=None)
+        elif layer == "side-by-side":
+            pixels, metadata = self.side_by_side().pixels, Metadata()
         else:
             raise ValueError(f"unknown layer {layer!r}; choose from background, reflection, side-by-side")
-        return write_photo(path, pixels, metadata, overwrite=overwrite, format=format)
+        metadata = marked(without_location(metadata) if strip_location else metadata)
+        return write_photo(
+            path,
+            pixels,
+            metadata,
+            overwrite=overwrite,
+            format=format,
+            permissions=self.photo.permissions,
+            original=original,
+        )
 
     def compare(self) -> "VBox":
         "A Jupyter widget that wipes between before and after, with a live strength slider."
         from reflectfast.widget import comparison
 
-        return comparison(self.input, self.background)
+        space = self.photo.space
+        return comparison(*(srgb_view(to_rgb(layer), space) for layer in (self.input, self.background)))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.input.shape[1]} × {self.input.shape[0]}, {self.input.dtype})"
 
     def _repr_jpeg_(self) -> bytes:
         layers = {"input": self.input, "background": self.background, "reflection": self.reflection}
-        return grid(layers, side=360)._repr_jpeg_()
+        return grid(
+            {name: thumbnail(layer, 360, self.photo.space) for name, layer in layers.items()}, side=360
+        )._repr_jpeg_()

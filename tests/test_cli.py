@@ -1,5 +1,6 @@
 """The commands, as a user types them."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,11 @@ import pytest
 from PIL import Image
 
 import reflectfast as rf
+from reflectfast.methods.interface import Function
+from reflectfast.methods.table import METHODS
 from reflectfast.photo import files
+
+FAST = ("--method", "fast")  # which changes any photo
 
 
 @pytest.fixture
@@ -29,8 +34,10 @@ def listing(folder="."):
 
 def test_one_photo_matches_the_library(cli, put, picture):
     put("my photo 窓.PNG")
-    assert cli("remove", "my photo 窓.PNG", "--strength", 0.5) == (0, "my photo 窓-clean.PNG\n", "")
-    assert np.array_equal(Image.open("my photo 窓-clean.PNG"), rf.remove(picture, strength=0.5).background)
+    assert cli("remove", "my photo 窓.PNG", "--method", "fast", "--strength", 0.5) == (0, "my photo 窓-clean.PNG\n", "")
+    assert np.array_equal(
+        Image.open("my photo 窓-clean.PNG"), rf.remove(picture, method="fast", strength=0.5).background
+    )
 
 
 def test_a_single_output_is_never_replaced_unasked(cli, put):
@@ -62,7 +69,7 @@ def test_a_kept_background_is_not_reported_as_cleaned(cli, put):
 
 def test_a_mask_among_the_photos_is_not_cleaned(cli, put):
     put("in/a.png", "in/mask.png")
-    assert cli("remove", "in", "--mask", "in/mask.png")[1] == "1 cleaned\n"
+    assert cli("remove", "in", "--mask", "in/mask.png", *FAST)[1] == "1 cleaned\n"
     assert listing("in") == ["a-clean.png", "a.png", "mask.png"]
 
 
@@ -71,7 +78,7 @@ def test_a_batch_names_bad_files_and_goes_on(cli, put):
     Path("in/cut.jpg").write_bytes(Path("in/a.jpg").read_bytes()[:900])
     for name, text in {"empty.jpg": "", "text.png": "hello", "a.xmp": "<x/>", "._a.jpg": "x", "b.nef": "x"}.items():
         Path("in", name).write_text(text)
-    status, output, errors = cli("remove", "in", "missing.jpg", "-o", "out")
+    status, output, errors = cli("remove", "in", "missing.jpg", "-o", "out", *FAST)
     assert (status, output) == (1, "3 cleaned, 5 failed\n") and listing("out") == ["a.jpg", "a.png", "sub/a.jpg"]
     causes = {
         "b.nef": "RAW",
@@ -91,9 +98,9 @@ def test_a_second_run_carries_on(cli, put, output):
     complete = listing()
     assert len(complete) == 8
     Path("in/cleaned/b.jpg" if output else "in/b-clean.jpg").unlink()
-    status, summary, _ = cli("remove", "in", *output)
+    status, summary, _ = cli("remove", "in", *output, *FAST)
     assert status == 0 and summary.startswith("1 cleaned, 1 skipped") and listing() == complete
-    assert cli("remove", "in", *output, "--overwrite")[1] == "2 cleaned\n" and listing() == complete
+    assert cli("remove", "in", *output, "--overwrite", *FAST)[1] == "2 cleaned\n" and listing() == complete
 
 
 def test_two_inputs_never_share_an_output(cli, put):
@@ -101,7 +108,7 @@ def test_two_inputs_never_share_an_output(cli, put):
     status, _, errors = cli("remove", "x", "y", "-o", "out", "--overwrite")
     assert status == 1 and "would both be written" in errors and not Path("out").exists()
     assert "names one file" in cli("remove", "x/a.jpg", "y/A.jpg", "-o", "out.jpg")[2]
-    assert cli("remove", "x", "x/a.jpg", "-o", "out")[1] == "1 cleaned\n"
+    assert cli("remove", "x", "x/a.jpg", "-o", "out", *FAST)[1] == "1 cleaned\n"
 
 
 def test_a_wrong_extension_keeps_the_true_format(cli, picture):
@@ -123,6 +130,92 @@ def test_a_full_disk_leaves_the_old_file(cli, put, monkeypatch):
     assert listing() == ["a-clean.jpg", "a.jpg"] and Path("a-clean.jpg").read_bytes() == before
 
 
+def test_a_photo_without_a_reflection_is_said_to_be_so(cli, put, monkeypatch):
+    monkeypatch.setitem(METHODS, "idle", lambda: Function(lambda image: image))
+    put("in/a.jpg", "in/b.png")
+    status, output, errors = cli("remove", "in/a.jpg", "-o", "a.jpg", "--method", "idle")
+    assert (status, output) == (0, "a.jpg\n") and "no reflection found" in errors
+    assert np.array_equal(Image.open("a.jpg"), Image.open("in/a.jpg"))
+    assert cli("remove", "in", "--method", "idle")[1] == "0 cleaned, 2 had no reflection\n"
+
+
+def test_two_methods_are_an_error(cli, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli("remove", "a.jpg", "--method", "best", *FAST)
+    assert "--method was given twice" in capsys.readouterr().err
+
+
+def test_a_contact_sheet_starts_with_the_most_changed(tmp_path):
+    for name, level in {"a.png": 40, "b.png": 240, "c.png": 120}.items():
+        Image.new("L", (320, 100), level).save(tmp_path / name)
+    (tmp_path / "a.png").chmod(0o600)
+    for overwrite in (False, True):
+        sheet = tmp_path / "sheet.png"
+        report = rf.remove_files(tmp_path, method=lambda image: image / 2, contact_sheet=sheet, overwrite=overwrite)
+        assert np.asarray(Image.open(sheet))[-50, 160::324, 0].tolist() == [240, 120, 120, 60, 40, 20]
+        assert len(report.written) == 3 and sheet.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(FileExistsError, match="not one of our outputs"):
+        rf.remove_files(tmp_path, contact_sheet=tmp_path / "b.png", overwrite=True)
+
+
+def test_a_private_photo_gives_private_outputs_without_its_location(cli, picture):
+    exif = Image.Exif()
+    exif[0x8825] = {1: "N"}
+    Image.fromarray(picture).save("a.jpg", exif=exif)
+    Path("a.jpg").chmod(0o400)
+    cli("remove", "a.jpg", "-o", "out", "--reflection", "--side-by-side", "--strip-location", *FAST)
+    assert [(path.stat().st_mode & 0o777, dict(Image.open(path).getexif())) for path in Path("out").iterdir()] == [
+        (0o600, {})
+    ] * 3
+
+
+@pytest.mark.parametrize("given", ["in", "in/shop.jpg"])
+def test_an_original_with_an_outputs_name_is_kept_and_named(cli, put, given):
+    put("in/shop.jpg", "in/shop-reflection.jpg")
+    before = Path("in/shop-reflection.jpg").read_bytes()
+    status, output, errors = cli("remove", given, "--reflection", "--overwrite", *FAST)
+    assert status == 0 and Path("in/shop-reflection.jpg").read_bytes() == before
+    assert "not replaced" in output + errors and "shop-reflection.jpg" in output + errors
+    assert Path("in/shop-reflection-clean.jpg").exists() == (given == "in")
+
+
+@pytest.mark.parametrize(("output", "name"), [([], "in/a-clean.jpg"), (["-o", "out"], "out/a.jpg")])
+def test_a_folder_run_replaces_no_unmarked_file(cli, put, output, name):
+    put("in/a.jpg", name)
+    before = Path(name).read_bytes()
+    summary = cli("remove", "in", *output, "--overwrite")[1]
+    assert summary.startswith("0 cleaned, 1 skipped") and name in summary and Path(name).read_bytes() == before
+
+
+def test_what_is_left_behind_is_named(cli, put, picture):
+    put("in/a.bmp", "in/b.gif", "in/c.tga")
+    for name in ("in/d.jpg", "in/e.jpg"):
+        Image.fromarray(picture).save(name, xmp=b'<rdf:Description GCamera:MotionPhoto="1"/>')
+    Path("in/clip.mov").write_bytes(b"\0\0\0\x14ftypqt  " + bytes(40))
+    status, summary, errors = cli("remove", "in", "-o", "out", *FAST)
+    assert status == 0 and listing("out") == ["a.png", "b.png", "d.jpg", "e.jpg"]
+    assert "from 2 photos: a motion clip" in summary and "c.tga" in summary and "clip.mov" in summary
+    assert errors.splitlines() == [f"in/{name}.jpg: not carried over: a motion clip" for name in "de"]
+    assert "is a video" in cli("remove", "in/clip.mov")[2]
+    assert "would destroy a motion clip" in cli("remove", "in/d.jpg", "-o", "in/d.jpg", "--overwrite")[2]
+
+
+def test_awkward_names_stop_nothing(cli, put):
+    put("in/a.jpg", f"in/{'n' * 249}.jpg", f"in/{'n' * 248}m.jpg")
+    Path("in/loop.jpg").symlink_to("loop.jpg")
+    Path(f"in/.{'0' * 16}.partial").touch()
+    status, summary, errors = cli("remove", "in", "--reflection", *FAST)
+    assert (status, summary) == (1, "3 cleaned, 1 failed\n") and errors.startswith("in/loop.jpg: ")
+    assert len(listing("in")) == 9 and cli("remove", "in")[1].startswith("0 cleaned, 3 skipped")
+
+
+def test_a_name_that_the_console_cannot_show(tmp_path, put):
+    put("窓.jpg")
+    command, console = [sys.executable, "-m", "reflectfast", "remove", "窓.jpg"], {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, env=os.environ | console, check=True)
+    assert done.stdout == b"\\u7a93-clean.jpg\n"
+
+
 def test_a_mistyped_option_shows_those_of_its_command(cli, capsys):
     with pytest.raises(SystemExit, match="2"):
         cli("remove", "a.jpg", "--strenght", 0.5)
@@ -133,7 +226,7 @@ def test_a_mask_file(cli, put, picture):
     put("a.png")
     left = np.indices(picture.shape[:2])[1] < 45
     Image.fromarray(left).convert("RGB").save("mask.jpg", quality=60)
-    assert cli("remove", "a.png", "--mask", "mask.jpg")[0] == 0
+    assert cli("remove", "a.png", "--mask", "mask.jpg", *FAST)[0] == 0
     changed = (np.asarray(Image.open("a-clean.png")) != picture).any(axis=2)
     assert changed[left].any() and not changed[~left].any()
     Image.new("L", (5, 5)).save("small.png")
@@ -142,10 +235,10 @@ def test_a_mask_file(cli, put, picture):
 
 def test_synthesize_clean_and_evaluate(cli, photos):
     assert cli("synthesize", photos, "-o", "set", "--model", "zhang", "--count", 3, "--size", 64)[0] == 0
-    cli("remove", "set/blended", "-o", "theirs")
-    status, output, _ = cli("evaluate", "set", "--method", "best", "--outputs", "theirs", "--csv", "scores.csv")
+    cli("remove", "set/blended", "-o", "theirs", *FAST)
+    status, output, _ = cli("evaluate", "set", *FAST, "--outputs", "theirs", "--csv", "scores.csv")
     scores = pd.read_csv("scores.csv").groupby("method").psnr.mean()
-    assert status == 0 and scores["best"] == scores["theirs"] > scores["input"] and f"{scores['input']:.2f}" in output
+    assert status == 0 and scores["fast"] == scores["theirs"] > scores["input"] and f"{scores['input']:.2f}" in output
     Path("set/transmission_layer/00001.png").unlink()
     assert "00001.png" in cli("evaluate", "set")[2]
 
@@ -153,7 +246,7 @@ def test_synthesize_clean_and_evaluate(cli, photos):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["remove", "a.jpg", "--method", "best"], "choose from best"),
+        (["remove", "a.jpg", "--method", "bets"], "choose from best"),
         (["remove", "a.jpg", "--strength", "nan"], "between 0 and 1"),
         (["remove", "a.jpg", "-o", "b.gif"], "cannot tell the format"),
         (["remove", "a.jpg", "-o", "a.jpg/b.jpg"], "a.jpg is a file, not a folder"),

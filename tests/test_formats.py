@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from dataclasses import replace
 
 import cv2
 import imagecodecs
@@ -10,12 +11,12 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, IptcImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.PngImagePlugin import PngInfo
 
 import reflectfast as rf
-from reflectfast.photo.files import read_photo
+from reflectfast.photo.files import is_marked, read_photo
 
 SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"]
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -23,8 +24,9 @@ XMP = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><dc:title>Café 窓</dc:title></x:xmp
 
 
 def passed_through(path, suffix=None):
-    "The file that `path` becomes under a method that changes nothing."
-    return rf.remove(path, method=lambda image: image).save(path.with_name("out" + (suffix or path.suffix)))
+    "The file that `path` becomes when its pixels are encoded again as they are."
+    photo = replace(read_photo(path), original=None)
+    return rf.remove(photo, method=lambda image: image).save(path.with_name("out" + (suffix or path.suffix)))
 
 
 def distance(first, second):
@@ -202,24 +204,206 @@ def test_truncated_file_is_named(tmp_path, suffix):
         rf.remove(path)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("a.CR2", {}),
-        ("a.tif", {"subfiletype": 1}),
-        ("a.jpg", {"extratags": [(Base.DNGVersion, "B", 4, (1, 4, 0, 0), True)]}),
-    ],
-)
-def test_raw_is_refused_under_any_name(tmp_path, picture, name, options):
+@pytest.mark.parametrize(("name", "options"), [("a.CR2", {}), ("a.tif", {"subfiletype": 1})])
+def test_a_raw_files_preview_is_never_taken_for_the_photo(tmp_path, picture, name, options):
     tifffile.imwrite(tmp_path / name, picture, **options)
-    with pytest.raises(ValueError, match="export a 16-bit TIFF"):
+    with pytest.raises(ValueError, match="camera RAW"):
         rf.remove(tmp_path / name)
 
 
-def test_several_pages_are_refused(tmp_path, picture):
-    Image.fromarray(picture).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(~picture)])
-    with pytest.raises(ValueError, match="several frames or pages"):
+@pytest.mark.parametrize("suffix", [".tif", ".heic", ".gif", ".png", ".webp", ".mpo"])
+def test_further_pages_are_named(tmp_path, picture, suffix):
+    path = tmp_path / f"a{suffix}"
+    Image.fromarray(picture).save(path, save_all=True, append_images=[Image.fromarray(~picture)])
+    result = rf.remove(path, method=lambda image: image / 2)
+    assert result.lost == ("further pages or pictures",) and distance(result.input[..., :3], picture) < 8
+
+
+def test_twelve_bit_grey_reaches_white(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint16([[0, 4095]] * 2), bitspersample=12)
+    assert tifffile.imread(passed_through(tmp_path / "a.tif")).tolist() == [[0, 65535]] * 2
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_saved_selection_is_not_transparency(tmp_path, dtype):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((4, 6, 4), dtype), photometric="rgb", extrasamples=["unspecified"])
+    result = rf.remove(tmp_path / "a.tif", strength=0)
+    assert result.input.shape == (4, 6, 3) and result.lost == ("saved selections",)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("shape", [(9, 14), (9, 14, 3)])
+def test_float_tiff_stays_float(tmp_path, dtype, shape):
+    floats = np.random.default_rng(0).random(shape).astype(dtype)
+    tifffile.imwrite(tmp_path / "a.tif", floats)
+    result = rf.remove(tmp_path / "a.tif", method=lambda image: image / 2)
+    saved = tifffile.imread(result.save(tmp_path / "b.tif"))
+    assert saved.dtype == dtype and np.allclose(saved, floats / 2, atol=1e-4)
+    assert imagecodecs.imread(result.save(tmp_path / "b.png")).dtype == np.uint16
+
+
+def test_float_highlights_survive_and_another_scale_is_refused(tmp_path):
+    floats = np.full((9, 14, 3), 0.5, np.float32)
+    floats[0, 0] = 3
+    tifffile.imwrite(tmp_path / "a.tif", floats)
+    result = rf.remove(tmp_path / "a.tif", method=lambda image: image * 0.98)
+    saved = tifffile.imread(result.save(tmp_path / "b.tif"))
+    assert saved[0, 0, 0] > 2.9 and np.allclose(saved[1:], 0.49, atol=1e-3)
+    assert not result.lost and result.lost_in("PNG") == ("HDR highlights",)
+    tifffile.imwrite(tmp_path / "a.tif", floats * 255)
+    with pytest.raises(ValueError, match="by 255"):
         rf.remove(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 256)])
+def test_lab_tiff(tmp_path, dtype, scale):
+    teal = np.array([0.4781 * np.iinfo(dtype).max, -30.4 * scale, -8.98 * scale]).round().astype(int).astype(dtype)
+    tifffile.imwrite(tmp_path / "a.tif", np.tile(teal, (4, 6, 1)), photometric="cielab")
+    assert distance(tifffile.imread(passed_through(tmp_path / "a.tif")) / scale, (0, 128, 128)) < 4
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_only_lacks_its_end_mark(tmp_path, picture, options):
+    Image.fromarray(picture).save(tmp_path / "whole.jpg", **options)
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:-2])
+    saved = rf.remove(tmp_path / "a.jpg", strength=0).save(tmp_path / "b.jpg")
+    assert np.array_equal(Image.open(saved), Image.open(tmp_path / "whole.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [(".webp", {"lossless": True}), (".heic", {"quality": -1, "chroma": 444, "matrix_coefficients": 0})],
+)
+def test_lossless_stays_lossless(tmp_path, picture, suffix, options):
+    Image.fromarray(picture).save(tmp_path / f"in{suffix}", **options)
+    result = rf.remove(tmp_path / f"in{suffix}", method=lambda image: image / 2)
+    assert np.array_equal(Image.open(result.save(tmp_path / f"out{suffix}")), result.background)
+
+
+@pytest.mark.parametrize("suffix", [".heic", ".avif"])
+def test_twelve_bits_stay_twelve(tmp_path, suffix):
+    ramp = np.tile(np.arange(0, 4096, 32, dtype=np.uint16)[None, :, None], (64, 1, 3))
+    pillow_heif.encode("RGB;16", (128, 64), (ramp << 4).tobytes(), tmp_path / "in.heic", bit_depth=12)
+    assert pillow_heif.open_heif(passed_through(tmp_path / "in.heic", suffix)).info["bit_depth"] == 12
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [(np.uint8, 8), (np.uint16, 10), (np.uint16, 16)])
+def test_jpeg_xl_at_each_depth(tmp_path, dtype, bits):
+    ramp = np.tile(np.linspace(0, 2**bits - 1, 16).round().astype(dtype)[None, :, None], (8, 1, 3))
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(ramp, lossless=True, bitspersample=bits))
+    saved = imagecodecs.imread(passed_through(tmp_path / "a.jxl", ".png"))
+    assert saved.dtype == dtype and distance(saved / np.iinfo(dtype).max, ramp / (2**bits - 1)) < 1e-4
+
+
+def test_no_thumbnail_or_maker_note_survives(tmp_path, picture):
+    thumbnail, note = b"uncompressed pixels!" * 6, b"Acme" + cv2.imencode(".jpg", picture[:8, :8])[1].tobytes()[2:]
+    first = struct.pack("<2sHIHHHIII", b"II", 42, 8, 1, IFD.Exif, 4, 1, 26, 44)
+    camera = struct.pack("<HHHIII", 1, Base.MakerNote, 7, len(note), 74 + len(thumbnail), 0)
+    second = struct.pack("<HHHIIHHIII", 2, 273, 4, 1, 74, 279, 4, 1, len(thumbnail), 0)
+    Image.fromarray(picture).save(tmp_path / "a.jpg", exif=b"Exif\0\0" + first + camera + second + thumbnail + note)
+    for strength in (0, 1):
+        saved = rf.remove(tmp_path / "a.jpg", method="fast", strength=strength).save(tmp_path / f"{strength}.jpg")
+        assert b"pixels!" not in saved.read_bytes() and b"Acme" not in saved.read_bytes()
+
+
+def test_numbers_that_look_like_a_preview_destroy_no_tags(tmp_path, picture):
+    exif = Image.Exif()
+    exif[IFD.Exif] = {Base.MakerNote: b"\0\5\xff\xd8\xff\xec\0\7", Base.LensModel: "50 mm"}
+    exif[IFD.GPSInfo] = {GPS.GPSLatitude: (10.0, 20.0, 30.0)}
+    Image.fromarray(picture).save(tmp_path / "a.jpg", exif=exif)
+    kept = Image.open(passed_through(tmp_path / "a.jpg")).getexif()
+    assert kept.get_ifd(IFD.Exif) == {Base.LensModel: "50 mm"}
+    assert kept.get_ifd(IFD.GPSInfo) == {GPS.GPSLatitude: (10, 20, 30)}
+
+
+def test_tags_that_overlap(tmp_path, picture):
+    entries = struct.pack("<HHIIHHII", Base.Make, 2, 14, 38, Base.XResolution, 5, 1, 44)
+    block = b"Exif\0\0II*\0\x08\0\0\0\2\0" + entries + bytes(4) + b"Maker\0" + struct.pack("<II", 72, 1)
+    Image.fromarray(picture).save(tmp_path / "a.jpg", exif=block)
+    kept = Image.open(passed_through(tmp_path / "a.jpg")).getexif()
+    assert kept[Base.Make].startswith("Maker") and kept[Base.XResolution] == 72
+
+
+def with_iptc(path, pixels, **options):
+    fields = b"\x1c\x02\x78\x00\x06A shop\x1c\x02\x74\x00\x08(c) Acme\x1c\x02\x5a\x00\x06Zurich\x1c\x02\x19\x00\x01k"
+    fields += bytes(len(fields) % 2)
+    body = b"Photoshop 3.0\x008BIM\4\4\0\0" + len(fields).to_bytes(4) + fields
+    Image.fromarray(pixels).save(path, extra=b"\xff\xed" + (len(body) + 2).to_bytes(2) + body, **options)
+    return path
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_iptc_goes_to_any_format_and_back(tmp_path, picture, suffix):
+    between = passed_through(with_iptc(tmp_path / "a.jpg", picture), suffix).rename(tmp_path / f"between{suffix}")
+    with Image.open(passed_through(between, ".jpg")) as image:
+        if suffix in (".jpg", ".png", ".tif"):
+            assert IptcImagePlugin.getiptcinfo(image)[2, 116] == b"(c) Acme"
+        else:
+            assert b'<rdf:li xml:lang="x-default">(c) Acme<' in image.info["xmp"]
+
+
+def test_exif_in_a_png_text_chunk(tmp_path, picture):
+    exif, text = Image.Exif(), PngInfo()
+    exif[Base.Make] = "Acme"
+    text.add_text("Raw profile type exif", f"\nexif\n{len(exif.tobytes()):8}\n{exif.tobytes().hex()}\n", zip=True)
+    Image.fromarray(picture).save(tmp_path / "a.png", pnginfo=text)
+    assert Image.open(passed_through(tmp_path / "a.png", ".jpg")).getexif()[Base.Make] == "Acme"
+
+
+def described(properties):
+    rdf = f"<rdf:RDF><rdf:Description>{properties}</rdf:Description></rdf:RDF>"
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{rdf}</x:xmpmeta>'
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_long_xmp_and_a_large_profile(tmp_path, picture, suffix):
+    text, profile = PngInfo(), PROFILE + bytes(1_200_000)
+    xmp = described(f"<photoshop:History>{'edit ' * 250_000}</photoshop:History><dc:rights>Acme</dc:rights>")
+    text.add_itxt("XML:com.adobe.xmp", xmp, zip=True)
+    Image.fromarray(picture).save(tmp_path / "a.png", pnginfo=text, icc_profile=profile)
+    between = passed_through(tmp_path / "a.png", suffix).rename(tmp_path / f"between{suffix}")
+    assert b"Acme" in Image.open(between).info["xmp"] and Image.open(between).info["icc_profile"] == profile
+    assert Image.open(passed_through(between, ".tif")).info["xmp"].count(b"edit ") == 250_000
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("strength", [0, 1])
+def test_the_location_is_stripped_everywhere(tmp_path, picture, suffix, strength):
+    exif = Image.Exif()
+    exif.update({Base.Make: "Acme", IFD.GPSInfo: {GPS.GPSMapDatum: "Zurich"}})
+    places = ("exif:GPSLatitude", "drone-dji:GpsLongitude", "photoshop:City", "Iptc4xmpExt:LocationCreated")
+    xmp = described("".join(f"<{name}>Zurich</{name}>" for name in places)).encode()
+    source = passed_through(with_iptc(tmp_path / "a.jpg", picture, exif=exif, xmp=xmp), suffix)
+    result = rf.remove(source, method=lambda image: image / 2, strength=strength)
+    for layer in ("background", "reflection"):
+        saved = result.save(tmp_path / f"{layer}{suffix}", layer=layer, strip_location=True)
+        contents = passed_through(saved, ".mpo").read_bytes()  # where nothing is compressed
+        (tmp_path / "out.mpo").unlink()
+        assert b"Zurich" not in contents + saved.read_bytes() and b"A shop" in contents and b"Acme" in contents
+
+
+@pytest.mark.parametrize("strip", [False, True])
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA"])
+@pytest.mark.parametrize("suffix", [".jpg", ".webp", ".avif", ".heic"])
+def test_an_unchanged_photo_keeps_its_pixels_on_disk(tmp_path, picture, suffix, mode, orientation, strip):
+    pixels = Image.fromarray(np.dstack([picture, picture[..., 0]])).convert(
+        "CMYK" if (suffix, mode) == (".jpg", "RGBA") else mode
+    )
+    exif = Image.Exif()
+    exif.update({Base.Orientation: orientation, IFD.GPSInfo: {GPS.GPSLatitudeRef: "N"}})
+    pixels.save(source := tmp_path / f"a{suffix}", exif=exif.tobytes())
+    saved = rf.remove(source, method=lambda image: image).save(tmp_path / f"b{suffix}", strip_location=strip)
+    assert np.array_equal(*(ImageOps.exif_transpose(Image.open(path)) for path in (source, saved)))
+    assert is_marked(saved) and (IFD.GPSInfo in Image.open(saved).getexif()) != strip
+
+
+def test_a_background_that_the_user_painted_on_is_saved(tmp_path, picture):
+    Image.fromarray(picture).save(tmp_path / "a.jpg")
+    result = rf.remove(tmp_path / "a.jpg", strength=0)
+    assert not result.changed
+    result.background[:] = 0
+    assert not np.asarray(Image.open(result.save(tmp_path / "b.jpg"))).any()
 
 
 @pytest.mark.parametrize(
@@ -253,7 +437,7 @@ def test_accented_text_in_exif_survives(tmp_path, picture, suffix):
 def test_a_malformed_exif_tag_is_carried_along(tmp_path, picture):
     resolution_as_text = struct.pack("<2sHIHHHI4sI", b"II", 42, 8, 1, Base.XResolution, 2, 4, b"n/a\0", 0)
     Image.fromarray(picture).save(tmp_path / "in.jpg", exif=b"Exif\0\0" + resolution_as_text)
-    assert resolution_as_text in passed_through(tmp_path / "in.jpg").read_bytes()
+    assert resolution_as_text[10:22] in passed_through(tmp_path / "in.jpg").read_bytes()
 
 
 def test_comments_and_png_gamma_are_kept(tmp_path, picture):
@@ -266,4 +450,4 @@ def test_comments_and_png_gamma_are_kept(tmp_path, picture):
     chunks.add_text("Author", "窓")
     Image.fromarray(picture).save(tmp_path / "a.png", pnginfo=chunks)
     before, after = Image.open(tmp_path / "a.png").info, Image.open(passed_through(tmp_path / "a.png")).info
-    assert len(before) == 4 and after == before
+    assert len(before) == 4 and before.items() <= after.items()

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Edges']
 
-# %% ../../nbs/api/collection/edges.ipynb #d190537e
+# %% ../../nbs/api/collection/edges.ipynb #86fa65ea
 from dataclasses import dataclass
 
 import cv2
 
-from .filters import CLIPPED, GAMMA, blur, gradient, grow
+from .filters import CLIPPED, blur, gradient, grow
 from ..photo.arrays import Image, brightest
+from ..photo.colour import GAMMA
 
 # %% ../../nbs/api/collection/edges.ipynb #f3170cb3
 _SIGMAS = (1, 3)

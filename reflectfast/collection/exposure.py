@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['Exposure', 'match_exposure']
 
-# %% ../../nbs/api/collection/exposure.ipynb #57f1cbbf
+# %% ../../nbs/api/collection/exposure.ipynb #68eab829
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from .filters import CLIPPED, GAMMA, blur, gradient, grow
+from .filters import CLIPPED, blur, gradient, grow
 from ..photo.arrays import Image, resize
+from ..photo.colour import GAMMA
 
 # %% ../../nbs/api/collection/exposure.ipynb #b403555d
 class Exposure(NamedTuple):

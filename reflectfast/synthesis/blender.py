@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['blender_command', 'render']
 
-# %% ../../nbs/api/synthesis/blender.ipynb #84fadbb3
+# %% ../../nbs/api/synthesis/blender.ipynb #d4b5f476
 import json
 import os
 import shutil
@@ -19,6 +19,7 @@ import cv2
 import numpy as np
 
 from ..photo.arrays import Image, shrink, to_dtype
+from ..photo.colour import GAMMA
 from ..photo.files import read_rgb, write_photo
 from ..progress import track
 from ..storage import PathLike
@@ -43,7 +44,7 @@ def blender_command(program: PathLike | None = None) -> list[str]:
         return [found, "-I", scene]
     return [found, "--background", "--factory-startup", "--python-exit-code", "1", "--python", scene, "--"]
 
-# %% ../../nbs/api/synthesis/blender.ipynb #7f3d6684
+# %% ../../nbs/api/synthesis/blender.ipynb #391769a2
 def _encoded(light: Image) -> Image:
     "The sRGB curve, which Blender undid when it read the photo."
     light = light.clip(0, 1)
@@ -67,7 +68,7 @@ def _layers(command: list[str], jobs: dict[str, str], folder: Path) -> Iterator[
                         file.unlink()
                     reflection = cv2.GaussianBlur(reflection, (0, 0), 0.8)  # evens out the noise of few rays
                     done += 1
-                    yield photo.stem, _encoded(background), power(reflection.clip(0, 1), 1 / 2.2)
+                    yield photo.stem, _encoded(background), power(reflection.clip(0, 1), 1 / GAMMA)
         except BaseException:
             blender.kill()
             raise

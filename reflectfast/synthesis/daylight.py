@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lit_part', 'Daylight']
 
-# %% ../../nbs/api/synthesis/daylight.ipynb #5c15bc73
+# %% ../../nbs/api/synthesis/daylight.ipynb #f7bc5baa
 import math
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from ..photo.arrays import Image
+from ..photo.colour import GAMMA
 from .glass import Glass
 from .mixture import Range, log_uniform, power
 from .optics import unevenness
@@ -27,7 +28,7 @@ def lit_part(scene: Image, share: float, rng: np.random.Generator, *, sky: bool)
     above = rank - float(np.quantile(rank[::4, ::4], 1 - share))
     return np.clip(0.5 + above / log_uniform(rng, 0.2, 1.2), 0, 1)[..., None]
 
-# %% ../../nbs/api/synthesis/daylight.ipynb #f8ae024d
+# %% ../../nbs/api/synthesis/daylight.ipynb #5325a8f6
 @dataclass(frozen=True)
 class Daylight(Glass):
     "The glass model with a scene in sun and shade as its light."
@@ -44,7 +45,7 @@ class Daylight(Glass):
 
     def light(self, background: Image, scene: Image, rng: np.random.Generator) -> Image:
         sky = rng.random() < self.sky_share
-        lit, light = lit_part(scene, rng.uniform(*self.lit), rng, sky=sky), power(scene, 2.2)
+        lit, light = lit_part(scene, rng.uniform(*self.lit), rng, sky=sky), power(scene, GAMMA)
         light /= (light * lit).mean() / (lit.mean() + 1e-6) + 1e-3
         shade = light * log_uniform(rng, *self.shade)
         if sky:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['radiance', 'Glass']
 
-# %% ../../nbs/api/synthesis/glass.ipynb #942ec706
+# %% ../../nbs/api/synthesis/glass.ipynb #e7a296cb
 import math
 from dataclasses import dataclass
 
@@ -13,13 +13,14 @@ import cv2
 import numpy as np
 
 from ..photo.arrays import Image, resize
+from ..photo.colour import GAMMA
 from .mixture import Mixture, Range, Synthesis, log_uniform, power
 from .optics import defocus, ghost, pane, record, unevenness
 
-# %% ../../nbs/api/synthesis/glass.ipynb #03807009
+# %% ../../nbs/api/synthesis/glass.ipynb #74e7a85f
 def radiance(scene: Image, contrast: float, highlights: float) -> Image:
     "Linear light for a photo: its brightness raised to `contrast`, and white made `highlights` times brighter."
-    light = power(scene, 2.2)
+    light = power(scene, GAMMA)
     brightness = cv2.transform(light, np.array([[0.3, 0.45, 0.25]]))
     boost = 1 + (highlights - 1) * np.clip((brightness - 0.7) / 0.3, 0, 1) ** 2
     return light * (power(brightness + 1e-4, contrast - 1) * boost)[..., None]

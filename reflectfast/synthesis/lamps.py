@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_lamps', 'Lamps']
 
-# %% ../../nbs/api/synthesis/lamps.ipynb #6965ab27
+# %% ../../nbs/api/synthesis/lamps.ipynb #5c471382
 import math
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from ..photo.arrays import Image
+from ..photo.colour import GAMMA
 from .glass import Glass
 from .mixture import Range, log_uniform, power
 from .optics import defocus
@@ -48,7 +49,7 @@ def draw_lamps(height: int, width: int, rng: np.random.Generator, *, size: Range
         light += shapes[..., None] * (colour / colour.max() * rng.uniform(0.4, 1) / 255).astype(np.float32)
     return np.minimum(light, 1)
 
-# %% ../../nbs/api/synthesis/lamps.ipynb #d07c98ab
+# %% ../../nbs/api/synthesis/lamps.ipynb #11c472c1
 @dataclass(frozen=True)
 class Lamps(Glass):
     "The glass model with drawn lamps as its light."
@@ -62,4 +63,6 @@ class Lamps(Glass):
     def light(self, background: Image, scene: Image, rng: np.random.Generator) -> Image:
         lamps = draw_lamps(scene.shape[0], scene.shape[1], rng) * log_uniform(rng, *self.strength)
         bloom = defocus(defocus(lamps, min(scene.shape[:2]) * 0.04), min(scene.shape[:2]) * 0.04)
-        return lamps + bloom * (0.4 * rng.random() ** 2) + power(scene, 2.2) * (rng.uniform(*self.room) * rng.random())
+        return (
+            lamps + bloom * (0.4 * rng.random() ** 2) + power(scene, GAMMA) * (rng.uniform(*self.room) * rng.random())
+        )

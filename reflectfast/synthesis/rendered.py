@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['add_light', 'RenderedLamps']
 
-# %% ../../nbs/api/synthesis/rendered.ipynb #76d26d7c
+# %% ../../nbs/api/synthesis/rendered.ipynb #b5bddd45
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,15 +13,18 @@ import numpy as np
 
 from ..datasets import find_pairs
 from ..photo.arrays import Image, to_float
+from ..photo.colour import GAMMA
 from ..photo.files import read_rgb
 from ..storage import PathLike
 from .mixture import Mixture, Range, Synthesis, cover, log_uniform, power
 from .optics import record
 
-# %% ../../nbs/api/synthesis/rendered.ipynb #2259f3ed
+# %% ../../nbs/api/synthesis/rendered.ipynb #ba01adb9
 def add_light(background: Image, reflection: Image, noise: float, rng: np.random.Generator) -> Image:
     "The photo that two float layers make together, with a sensor's `noise`."
-    return record(power(np.minimum(power(background, 2.2) + power(reflection, 2.2), 1), 1 / 2.2), noise, None, rng)
+    return record(
+        power(np.minimum(power(background, GAMMA) + power(reflection, GAMMA), 1), 1 / GAMMA), noise, None, rng
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['crop', 'jitter', 'soften', 'fade', 'recolour', 'night', 'shallow_focus', 'depth_of_field', 'monochrome']
 
-# %% ../../nbs/api/training/augmentation.ipynb #c4f6af7e
+# %% ../../nbs/api/training/augmentation.ipynb #e0ec7e9c
 from collections.abc import Sequence
 
 import cv2
@@ -13,6 +13,7 @@ import numpy as np
 
 from ..collection.filters import grey
 from ..photo.arrays import Image, resize
+from ..photo.colour import GAMMA
 from ..synthesis.glass import radiance
 from ..synthesis.mixture import log_uniform, power
 from ..synthesis.optics import defocus, pane, unevenness
@@ -49,7 +50,7 @@ def soften(image: Image, rng: np.random.Generator) -> Image:
     blurred = defocus(image, size * rng.uniform(0.01, 0.03))
     return blurred + defocus(pane(size, size, rng)[..., 0], size / 20).clip(0, 1)[..., None] * (image - blurred)
 
-# %% ../../nbs/api/training/augmentation.ipynb #fc0268f3
+# %% ../../nbs/api/training/augmentation.ipynb #bffeb567
 def fade(image: Image, rng: np.random.Generator) -> Image:
     "`image` through haze, which thickens towards the top."
     slope = np.linspace(1, rng.uniform(0.1, 1), len(image), dtype=np.float32)[:, None, None]
@@ -74,7 +75,7 @@ def night(image: Image, rng: np.random.Generator) -> Image:
 
 def _out_of_focus(light: Image, radius: float) -> Image:
     "The photo of linear `light` through a defocus disc of `radius` pixels."
-    return power(np.minimum(defocus(light, radius), 1), 1 / 2.2)
+    return power(np.minimum(defocus(light, radius), 1), 1 / GAMMA)
 
 
 def _relief(image: Image, bend: float, radius: float, rng: np.random.Generator) -> Image:
