@@ -54,7 +54,7 @@ def _strike_out(plan: Plan, single: bool, overwrite: bool) -> None:
                     del outputs[layer]
     plan.unmarked = list(dict.fromkeys(plan.unmarked))
 
-# %% ../nbs/api/batch.ipynb #733efa1c
+# %% ../nbs/api/batch.ipynb #093e0b7e
 @dataclass
 class _Outcome:
     failure: str = ""
@@ -75,9 +75,9 @@ class _Job:
     def _clean(self, source: Path, outputs: Outputs) -> _Outcome:
         photo = read_photo(source)
         result = remove(photo, **self.removal)
-        # A derived name keeps the true format, even under a wrong extension.
-        converted = outputs and source.suffix != next(iter(outputs.values())).suffix
-        format = self.format or (format_of(next(iter(outputs.values()))) if converted else photo.output_format)
+        # A derived name keeps the true format, even under a wrong extension, unless it was given a new extension.
+        renamed = [path for path in outputs.values() if path.suffix != source.suffix]
+        format = self.format or (format_of(renamed[0]) if renamed else photo.output_format)
         lost = result.lost_in(format, strip_location=self.strip_location) if "background" in outputs else ()
         if lost and _is_same(source, outputs["background"]):
             raise ValueError(f"replacing it would destroy {' and '.join(lost)}; choose another output")
@@ -93,7 +93,7 @@ class _Job:
             cause = describe(error)
             return _Outcome(cause if cause.startswith(f"{source}:") else f"{source}: {cause}")
 
-# %% ../nbs/api/batch.ipynb #74dac7db
+# %% ../nbs/api/batch.ipynb #24f570b6
 _MOST_THREADS = 8
 Tell = Callable[[str], None]
 
@@ -121,7 +121,7 @@ def _run(
                     if on_note:
                         on_note(f"{source}: not carried over: {', '.join(outcome.lost)}")
                 if outcome.previews:
-                    sheet.add(source.name, *outcome.previews.values(), permissions=outcome.permissions)
+                    sheet.add(source.name, outcome.previews["before"], outcome.previews["after"], outcome.permissions)
         finally:
             pool.shutdown(cancel_futures=True)
     return report, sheet

@@ -21,7 +21,7 @@ from typing import Any
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #f3525d85
+# %% ../nbs/api/cli.ipynb #18562861
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
@@ -64,7 +64,7 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
         from concurrent.futures import ThreadPoolExecutor
 
         logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a bad file gets one line, ours
-        options = vars(given) | {
+        options: dict[str, Any] = vars(given) | {
             "method": "best" if given.method is None else given.method,
             "layers": given.layers or (),
         }

@@ -59,7 +59,7 @@ def _names(photos: Sequence[Path]) -> dict[Path, tuple[str, str]]:
             names[path] = f"{path.stem}-{path.suffix[1:]}", names[path][1]
     return names
 
-# %% ../nbs/api/planning.ipynb #4cc9673c
+# %% ../nbs/api/planning.ipynb #d6454764
 _OTHER_PICTURES = {".dds", ".eps", ".exr", ".hdr", ".ico", ".j2k", ".jp2", ".jxr", ".pbm", ".pcx", ".pgm", ".pnm"}
 _OTHER_PICTURES |= {".ppm", ".psb", ".psd", ".qoi", ".svg", ".tga", ".xcf"}
 
@@ -78,7 +78,7 @@ def _photos(inputs: list[Path], output: Path | None, passed_over: list[Path]) ->
     photos: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
         found = [(given, Path(given.name))]
-        if os.path.isdir(given):  # noqa: PTH112, since `is_dir` raises on a name that is too long
+        if given.is_dir():
             files = list_files(given)
             if output and real(given) in real(output).parents:
                 files = [path for path in files if real(output) not in real(path).parents]

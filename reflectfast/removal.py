@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['View', 'check_strength', 'remove']
 
-# %% ../nbs/api/removal.ipynb #cfc71c04
-import numpy as np
+# %% ../nbs/api/removal.ipynb #b6045820
+from dataclasses import replace
 
-from .correction import Correction
 from .finding import Guided
 from .inference import Network
 from .marks import UNMARKED, Marks, read_marks
@@ -20,32 +19,27 @@ from .photo.colour import Space, from_view, srgb_view
 from .photo.files import Photo, PhotoLike, read_photo
 from .separation import Separation
 
-# %% ../nbs/api/removal.ipynb #24d00eb7
+# %% ../nbs/api/removal.ipynb #313fd1dc
 _CLOSE_CURVE = 0.05  # takes in a plain gamma of 2.2, as in Adobe RGB
 
 
 def _small_copy(rgb: Image, space: Space, method: Method) -> Image:
     "`rgb` halved as often as leaves `method` the detail that it uses."
     network = method.remover if isinstance(method, Guided) else method
-    if (
-        not isinstance(network, Network)
-        or not network.working_size
-        or space.strays() > _CLOSE_CURVE
-        or beyond_range(rgb)
-    ):
+    if not isinstance(network, Network) or space.strays() > _CLOSE_CURVE or beyond_range(rgb):
         return rgb
     halvings = max(0, ((min(rgb.shape[:2]) - 1) // network.working_size).bit_length() - 1)
     return resize(rgb, rgb.shape[0] >> halvings, rgb.shape[1] >> halvings)
 
 
 def _in_own_space(edit: Corrected, small: Image, space: Space) -> Corrected:
-    gain, offset = edit.correction
+    gain, offset = edit.correction.gain, edit.correction.offset
     own = to_float(resize(small, *gain.shape[:2]))
     view = srgb_view(own, space)
     wanted = from_view(own, space, view, to_dtype(to_float(view) * gain + offset, view.dtype))
-    return Corrected(Correction(gain, wanted - own * gain), edit.found)
+    return replace(edit, correction=edit.correction._replace(offset=wanted - own * gain))
 
-# %% ../nbs/api/removal.ipynb #c6992a78
+# %% ../nbs/api/removal.ipynb #95063fce
 class View:
     "A photo as `method` should see it. Estimate an edit on `pixels`, and hand it to `apply`."
 
@@ -59,7 +53,8 @@ class View:
             return edit.apply(self._rgb, strength)
         if self._small is not self._rgb and isinstance(edit, Corrected):
             return _in_own_space(edit, self._small, self._space).apply(self._rgb, strength)
-        return from_view(self._rgb, self._space, self.pixels, edit.apply(self.pixels, strength))
+        view = self.pixels if self._small is self._rgb else srgb_view(self._rgb, self._space)
+        return from_view(self._rgb, self._space, view, edit.apply(view, strength))
 
     def apply(self, edit: Edit, strength: float = 1.0, marks: Marks = UNMARKED) -> Separation:
         "The photo with `edit` made at full size and in its own space, inside the mask of `marks`."

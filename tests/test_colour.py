@@ -92,7 +92,7 @@ def test_code_points_are_kept(tmp_path, source, target, points):
         colour = pillow_heif.open_heif(saved).info["nclx_profile"]
         assert (colour["color_primaries"], colour["transfer_characteristics"]) == points
     before, after = (rf.remove(path, strength=0).previews(8)["before"] for path in (tmp_path / f"a{source}", saved))
-    assert np.abs(after - 0.8 * before).max() < 4
+    assert np.abs(after - 0.8 * before).max() < 7  # a step of 8-bit PQ is three of sRGB
 
 
 @pytest.mark.parametrize("curve", [16, 18])

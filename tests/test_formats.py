@@ -235,7 +235,7 @@ def test_a_saved_selection_is_not_transparency(tmp_path, dtype):
 @pytest.mark.parametrize("shape", [(9, 14), (9, 14, 3)])
 def test_float_tiff_stays_float(tmp_path, dtype, shape):
     floats = np.random.default_rng(0).random(shape).astype(dtype)
-    tifffile.imwrite(tmp_path / "a.tif", floats)
+    tifffile.imwrite(tmp_path / "a.tif", floats, photometric="rgb" if len(shape) == 3 else None)
     result = rf.remove(tmp_path / "a.tif", method=lambda image: image / 2)
     saved = tifffile.imread(result.save(tmp_path / "b.tif"))
     assert saved.dtype == dtype and np.allclose(saved, floats / 2, atol=1e-4)
@@ -245,12 +245,12 @@ def test_float_tiff_stays_float(tmp_path, dtype, shape):
 def test_float_highlights_survive_and_another_scale_is_refused(tmp_path):
     floats = np.full((9, 14, 3), 0.5, np.float32)
     floats[0, 0] = 3
-    tifffile.imwrite(tmp_path / "a.tif", floats)
+    tifffile.imwrite(tmp_path / "a.tif", floats, photometric="rgb")
     result = rf.remove(tmp_path / "a.tif", method=lambda image: image * 0.98)
     saved = tifffile.imread(result.save(tmp_path / "b.tif"))
     assert saved[0, 0, 0] > 2.9 and np.allclose(saved[1:], 0.49, atol=1e-3)
     assert not result.lost and result.lost_in("PNG") == ("HDR highlights",)
-    tifffile.imwrite(tmp_path / "a.tif", floats * 255)
+    tifffile.imwrite(tmp_path / "a.tif", floats * 255, photometric="rgb")
     with pytest.raises(ValueError, match="by 255"):
         rf.remove(tmp_path / "a.tif")
 
@@ -289,10 +289,30 @@ def test_twelve_bits_stay_twelve(tmp_path, suffix):
 
 @pytest.mark.parametrize(("dtype", "bits"), [(np.uint8, 8), (np.uint16, 10), (np.uint16, 16)])
 def test_jpeg_xl_at_each_depth(tmp_path, dtype, bits):
-    ramp = np.tile(np.linspace(0, 2**bits - 1, 16).round().astype(dtype)[None, :, None], (8, 1, 3))
-    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(ramp, lossless=True, bitspersample=bits))
+    noise = np.random.default_rng(0).integers(0, 2**bits, (16, 16, 3), dtype)
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(noise, lossless=True, bitspersample=bits))
     saved = imagecodecs.imread(passed_through(tmp_path / "a.jxl", ".png"))
-    assert saved.dtype == dtype and distance(saved / np.iinfo(dtype).max, ramp / (2**bits - 1)) < 1e-4
+    assert saved.dtype == dtype and distance(saved / np.iinfo(dtype).max, noise / (2**bits - 1)) < 1e-4
+
+
+def test_jpeg_xl_made_from_a_jpeg_is_upright_with_its_metadata(tmp_path, picture):
+    jpeg = save_tagged(tmp_path / "a.jpg", picture, orientation=6).read_bytes()
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode_jpeg(jpeg))
+    with Image.open(passed_through(tmp_path / "a.jxl", ".png")) as image:
+        assert distance(image, np.rot90(picture, -1)) < 5 and image.getexif()[Base.Make] == "Acme"
+
+
+def test_an_animated_jpeg_xl_is_named(tmp_path, picture):
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(np.stack([picture, ~picture])))
+    assert rf.remove(tmp_path / "a.jxl", strength=0).lost == ("further pages or pictures",)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_image_opened_with_pillow_is_upright_and_keeps_its_metadata(tmp_path, picture, suffix):
+    source = save_tagged(tmp_path / f"in{suffix}", np.tile(picture, (4, 4, 1)), orientation=6)
+    result = rf.remove(Image.open(source), strength=0)
+    assert_tagged(result.save(tmp_path / "out.jpg"))
+    assert distance(result.input, read_photo(source).pixels) < 1
 
 
 def test_no_thumbnail_or_maker_note_survives(tmp_path, picture):

@@ -54,7 +54,7 @@ def _decode_jpeg(header: Any, data: bytes) -> Reading:
             metadata = metadata.losing("a damaged gain map")
     return replace(reading, metadata=metadata, format="JPEG")
 
-# %% ../../nbs/api/photo/decoding.ipynb #a62246d9
+# %% ../../nbs/api/photo/decoding.ipynb #945bf0b5
 _PNG_TEXTS = ("Title", "Author", "Description", "Copyright", "Creation Time", "Source", "Comment", "Disclaimer")
 _USUAL_GAMMA = 0.01  # a gAMA chunk this close to 1 / 2.2, with no primaries, is how programs say sRGB
 
@@ -62,7 +62,7 @@ _USUAL_GAMMA = 0.01  # a gAMA chunk this close to 1 / 2.2, with no primaries, is
 def _hexadecimal(info: dict[Any, Any], *kinds: str) -> bytes:
     text = next(filter(None, (info.get(f"Raw profile type {kind}") for kind in kinds)), "")
     try:
-        return bytes.fromhex("".join(text.split()[2:]))  # after its name and length
+        return bytes.fromhex("".join(text.strip().splitlines()[2:]))  # after its name and length
     except ValueError:
         return b""
 
@@ -102,7 +102,7 @@ def _decode_png(header: Any, data: bytes) -> Reading:
         bits=16 if deep else 0,
     )
 
-# %% ../../nbs/api/photo/decoding.ipynb #090342ac
+# %% ../../nbs/api/photo/decoding.ipynb #6ac71597
 _AS_RGB = 0  # the matrix of a file that stores RGB as it is, which only lossless files do
 _HDR_NOTES = ("content_light_level", "mastering_display_colour_volume", "ambient_viewing_environment")
 
@@ -135,16 +135,18 @@ def _decode_heif(header: Any, data: bytes) -> Reading:
         encoding=encoding,
         code_points=(colour["color_primaries"], colour["transfer_characteristics"]) if colour else None,
         bits=bits if bits > 8 else 0,
+        iptc=next((block["data"] for block in heif.info["metadata"] if block["type"] == "iptc"), b""),
         lost=_heif_extras(heif.info, data),
     )
     return replace(reading, orientation=1) if header.format == "HEIF" else reading  # libheif has turned it
 
-# %% ../../nbs/api/photo/decoding.ipynb #7b59e7e4
+# %% ../../nbs/api/photo/decoding.ipynb #c4ec5036
 def _decode_plain(header: Any, data: bytes) -> Reading:
     lossless = header.format != "WEBP" or b"VP8L" in dict(webp_chunks(data))
     return _reading(header, pillow_pixels(header), encoding=LOSSLESS if lossless else {})
 
 
+pillow_heif.register_heif_opener()
 DECODERS: dict[str, Callable[[Any, bytes], Reading]] = {
     "JPEG": _decode_jpeg,
     "PNG": _decode_png,
@@ -170,7 +172,7 @@ def decode(data: bytes) -> Reading:
 def from_pillow(image: PIL.Image.Image) -> Reading:
     "An image that the user has opened or made."
     check_size(*image.size)
-    reading = _reading(image, pillow_pixels(image))
+    reading = _reading(image, pillow_pixels(image), iptc=image.info.get("photoshop", {}).get(IPTC_RESOURCE, b""))
     tags = reading.tags or read_tags(image.getexif().tobytes())
     orientation = image.getexif().get(Base.Orientation, 1)
     return replace(reading, tags=tags, orientation=orientation, format=None)

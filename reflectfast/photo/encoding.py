@@ -80,13 +80,14 @@ def _encode_png(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     encoded = memoryview(imagecodecs.png_encode(pixels, level=1, filter=imagecodecs.PNG.FILTER.UP))
     file.writelines([encoded[:header_end], chunks[header_end : chunks.rindex(b"IDAT") - 4], encoded[header_end:]])
 
-# %% ../../nbs/api/photo/encoding.ipynb #8fcf0d25
+# %% ../../nbs/api/photo/encoding.ipynb #f7e1b1bb
 _FLOATS, _HUNDREDTHS = 3, 100
+_YCBCR_TAGS = range(529, 533)  # in a TIFF they would be taken to describe its pixels
 
 
 def _encode_tiff(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     data, count = pixels.astype(pixels.dtype.newbyteorder("<"), copy=False), channels(pixels)
-    tags = read_tags(metadata.exif) | {
+    tags = {code: tag for code, tag in read_tags(metadata.exif).items() if code not in _YCBCR_TAGS} | {
         Base.ImageWidth: numbers(LONG, pixels.shape[1]),
         Base.ImageLength: numbers(LONG, pixels.shape[0]),
         Base.BitsPerSample: numbers(SHORT, *[8 * pixels.itemsize] * count),
@@ -149,14 +150,15 @@ def _encode_avif(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
         contents[at : at + 4] = b"".join(code.to_bytes(2) for code in metadata.code_points)
     file.write(contents)
 
-# %% ../../nbs/api/photo/encoding.ipynb #7ed2b33e
+# %% ../../nbs/api/photo/encoding.ipynb #a764a293
 _HEIF_QUALITY = 80  # x265's scale is steeper than JPEG's: this is already past the fidelity of JPEG at 95
+_SEE_PROFILE = (2, 2)  # code points that say nothing
 _HEIF_LOSSLESS = {"quality": -1, "chroma": 444, "matrix_coefficients": 0}
 
 
 def _encode_heif(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     mode = ("L", "LA", "RGB", "RGBA")[channels(pixels) - 1] + (";16" if pixels.dtype == np.uint16 else "")
-    primaries, curve = metadata.code_points or (1, SRGB_CURVE)
+    primaries, curve = metadata.code_points or (_SEE_PROFILE if metadata.icc_profile else (1, SRGB_CURVE))
     options: dict[str, Any] = {
         "color_primaries": primaries,
         "transfer_characteristics": curve,

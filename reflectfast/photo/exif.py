@@ -108,8 +108,9 @@ def exif_block(tags: Tags) -> bytes:
     "An EXIF block with these tags, or nothing if there are none."
     return EXIF_MARK + tiff_header(tags) if tags else b""
 
-# %% ../../nbs/api/photo/exif.ipynb #7d286ecf
+# %% ../../nbs/api/photo/exif.ipynb #bb240d7d
 _DESCRIPTIVE = {*range(269, 273), 282, 283, 285, 296, 305, 306, 315, 316, 531, 18246, 18249}  # names, dates, ratings
+_DESCRIPTIVE |= {301, 318, 319, 529, 532}  # with which a camera says Adobe RGB
 _STANDARD = range(Base.Copyright, 43_000)  # the numbers of the EXIF standard
 PHOTOSHOP_LAYERS = 37724
 _ELSEWHERE = {Base.MakerNote, Base.IPTCNAA, Base.ImageResources, Base.InterColorProfile, PHOTOSHOP_LAYERS}

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import pillow_heif
 from PIL import PngImagePlugin
 
 from .arrays import MAX_PIXELS, Image, Unsupported, beyond_range, check_image, to_rgb
@@ -31,8 +30,7 @@ from .reading import Reading
 from .tiff import TIFF_STARTS, read_tiff
 from ..storage import PathLike, atomic, describe, require_new
 
-# %% ../../nbs/api/photo/files.ipynb #5a5cbcea
-pillow_heif.register_heif_opener()
+# %% ../../nbs/api/photo/files.ipynb #c0a65d7e
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
 if PIL.Image.MAX_IMAGE_PIXELS:
     PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PIXELS)

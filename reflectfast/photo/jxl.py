@@ -17,37 +17,51 @@ from .exif import read_tags
 from .metadata import GAIN, LOSSLESS, PAGES, Metadata
 from .reading import Reading
 
-# %% ../../nbs/api/photo/jxl.ipynb #b998dbc8
+# %% ../../nbs/api/photo/jxl.ipynb #41cad050
 JXL_STARTS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 
-def read_jxl(path: Path, data: bytes) -> Reading:
-    "The first picture in a JPEG XL file."
+def _boxes(data: bytes) -> dict[bytes, bytes]:
     import imagecodecs
 
+    found = {}
+    for name, body in boxes(data) if data.startswith(JXL_STARTS[1]) else ():
+        compressed = name == b"brob"
+        found[bytes(body[:4]) if compressed else name] = bytes(
+            imagecodecs.brotli_decode(bytes(body[4:])) if compressed else body
+        )
+    return found
+
+
+def _is_animated(data: bytes) -> bool:
+    import imagecodecs
+
+    try:
+        imagecodecs.jpegxl_decode(data, index=1)
+    except IndexError:
+        return False
+    return True
+
+# %% ../../nbs/api/photo/jxl.ipynb #56b0535d
+def read_jxl(path: Path, data: bytes) -> Reading:
+    "One picture from a JPEG XL file."
     with needs_extra("jxl"):
         import OpenImageIO
 
-    file = OpenImageIO.ImageInput.open(str(path))
-    if not file:
+    if not (file := OpenImageIO.ImageInput.open(str(path))):
         raise OSError(OpenImageIO.geterror())
     header = file.spec()
-    file.close()
     check_size(header.width, header.height)
-    pixels = imagecodecs.jpegxl_decode(data)  # upright
-    parts = {name: bytes(body) for name, body in boxes(data) if name != b"brob"} if data[0] == 0 else {}
-    if parts:
-        parts |= {
-            bytes(body[:4]): bytes(imagecodecs.brotli_decode(body[4:])) for name, body in boxes(data) if name == b"brob"
-        }
-    several = pixels.ndim > (2 if header.nchannels == 1 else 3)
-    pixels, exif, colour = pixels[0] if several else pixels, parts.get(b"Exif", b""), header.getattribute("CICP")
+    if (pixels := file.read_image(header.format)) is None:  # upright
+        raise OSError(file.geterror())
+    parts, colour, profile = _boxes(data), header.getattribute("CICP"), header.getattribute("ICCProfile")
+    exif = parts.get(b"Exif", b"")
     metadata = Metadata(
         xmp=parts.get(b"xml ", b""),
-        icc_profile=np.asarray(header.getattribute("ICCProfile") if not colour else [], np.uint8).tobytes(),
+        icc_profile=b"" if colour or profile is None else np.asarray(profile, np.uint8).tobytes(),
         code_points=colour[:2] if colour else None,
         encoding=LOSSLESS,
         bits=8 * pixels.itemsize if pixels.itemsize > 1 else 0,
-        lost=tuple(thing for thing, present in {PAGES: several, GAIN: b"jhgm" in parts}.items() if present),
+        lost=tuple(thing for thing, present in {PAGES: _is_animated(data), GAIN: b"jhgm" in parts}.items() if present),
     )
     return Reading(pixels, metadata, read_tags(exif[4 + int.from_bytes(exif[:4]) :]), "JXL")
