@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['View', 'check_strength', 'remove']
 
-# %% ../nbs/api/removal.ipynb #b6045820
+# %% ../nbs/api/removal.ipynb #17600a18
 from dataclasses import replace
+
+import numpy as np
 
 from .finding import Guided
 from .inference import Network
@@ -19,7 +21,7 @@ from .photo.colour import Space, from_view, srgb_view
 from .photo.files import Photo, PhotoLike, read_photo
 from .separation import Separation
 
-# %% ../nbs/api/removal.ipynb #313fd1dc
+# %% ../nbs/api/removal.ipynb #169c8539
 _CLOSE_CURVE = 0.05  # takes in a plain gamma of 2.2, as in Adobe RGB
 
 
@@ -34,10 +36,10 @@ def _small_copy(rgb: Image, space: Space, method: Method) -> Image:
 
 def _in_own_space(edit: Corrected, small: Image, space: Space) -> Corrected:
     gain, offset = edit.correction.gain, edit.correction.offset
-    own = to_float(resize(small, *gain.shape[:2]))
+    own = to_dtype(resize(small, *gain.shape[:2]), np.uint16)
     view = srgb_view(own, space)
-    wanted = from_view(own, space, view, to_dtype(to_float(view) * gain + offset, view.dtype))
-    return replace(edit, correction=edit.correction._replace(offset=wanted - own * gain))
+    wanted = from_view(own, space, view, to_dtype(to_float(view) * gain + offset, np.uint16))
+    return replace(edit, correction=edit.correction._replace(offset=to_float(wanted) - to_float(own) * gain))
 
 # %% ../nbs/api/removal.ipynb #95063fce
 class View:

@@ -292,6 +292,7 @@ def test_jpeg_xl_at_each_depth(tmp_path, dtype, bits):
     noise = np.random.default_rng(0).integers(0, 2**bits, (16, 16, 3), dtype)
     (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(noise, lossless=True, bitspersample=bits))
     saved = imagecodecs.imread(passed_through(tmp_path / "a.jxl", ".png"))
+    assert not read_photo(tmp_path / "a.jxl").metadata.lost
     assert saved.dtype == dtype and distance(saved / np.iinfo(dtype).max, noise / (2**bits - 1)) < 1e-4
 
 

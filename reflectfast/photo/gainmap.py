@@ -21,26 +21,32 @@ class GainMap:
     pixels: Image  # upright, 8-bit, grey or RGB, and of any size
     jpeg: bytes  # as it was stored, with the segments that say what its values mean
 
-# %% ../../nbs/api/photo/gainmap.ipynb #00bb4bd1
-_FAINT, _CLEAR = 2 / 255, 10 / 255  # changes of brightness between which a pixel's own gain stops being trusted
-_LEAST_TRUST = 1e-3  # so that a reflection over the whole photo still leaves something to learn from
-_BRIGHTNESSES = 64
-_REGION_SIDE, _REGION_BLUR = 48, 5.0  # the short side on which regions are compared, and their radius in its pixels
+# %% ../../nbs/api/photo/gainmap.ipynb #b82da335
+_FIT_SIDE, _REGION = 96, 8.0  # the short side on which the fit is made, and a region's radius in its pixels
+_POWERS = (1, 3, 9)  # of brightness, which together can follow a gentle or a steep curve
+_FAINT = 0.003  # a change of brightness that varies by less than this, over the photo, tells nothing
+_ENOUGH = 0.02  # a part of the gain that varies by this much in a region counts there as much as the whole photo
 
 
-def _curve(brightness: Image, gain: Image, trust: Image) -> Image:
-    "The usual gain at each of 256 levels."
-    bins = brightness.ravel() // (256 // _BRIGHTNESSES)
-    weight, levels, gains = (np.bincount(bins, (trust * part).ravel()) for part in (1, brightness, gain))
-    seen = weight > 0
-    return np.interp(np.arange(256), levels[seen] / weight[seen], gains[seen] / weight[seen]).astype(np.float32)
+def _regional(values: Image) -> Image:
+    return cv2.GaussianBlur(values, (0, 0), _REGION)
 
 
-def _around(values: Image, trust: Image) -> Image:
-    total, weight = (
-        cv2.GaussianBlur(shrink(part, _REGION_SIDE), (0, 0), _REGION_BLUR) for part in (values * trust, trust)
-    )
-    return resize(total / weight, *values.shape)
+def _detail(values: Image) -> Image:
+    small = shrink(values, _FIT_SIDE)
+    return small - _regional(small)
+
+
+def _imprint(gain: Image, was: Image, now: Image) -> Image:
+    "The part of `gain` that goes with the fall of brightness from `was` to `now`."
+    scene = [cv2.pow(now, power) for power in _POWERS]
+    removed = [cv2.pow(was, power) - layer for power, layer in zip(_POWERS, scene, strict=True)]
+    causes, effect = np.stack([_detail(layer).ravel() for layer in removed + scene]), _detail(gain)
+    damping = np.eye(len(causes)) * effect.size * _FAINT**2
+    weights = np.linalg.solve(causes @ causes.T + damping, causes @ effect.ravel()).astype(np.float32)
+    imprint = np.tensordot(weights[: len(removed)], removed, 1)
+    rest, seen = effect - (weights @ causes).reshape(effect.shape), _detail(imprint)
+    return imprint * resize(1 + _regional(rest * seen) / (_regional(seen**2) + _ENOUGH**2), *gain.shape)
 
 
 def follow(gain_map: GainMap, before: Image, after: Image) -> GainMap:
@@ -51,10 +57,6 @@ def follow(gain_map: GainMap, before: Image, after: Image) -> GainMap:
         old, new = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None] for image in (old, new))
     result = np.empty_like(planes)
     for channel in range(planes.shape[2]):
-        gain, was, now = to_float(planes[..., channel]), old[..., channel], new[..., channel]
-        doubt = ((to_float(cv2.absdiff(was, now)) - _FAINT) / (_CLEAR - _FAINT)).clip(0, 1)
-        trust = np.maximum(1 - doubt, _LEAST_TRUST)
-        curve = _curve(was, gain, trust)
-        rest = gain - curve[was]
-        result[..., channel] = to_dtype(curve[now] + rest + doubt * (_around(rest, trust) - rest), np.uint8)
+        gain, was, now = (to_float(layer[..., channel]) for layer in (planes, old, new))
+        result[..., channel] = to_dtype(gain - _imprint(gain, was, now), np.uint8)
     return replace(gain_map, pixels=result.reshape(gain_map.pixels.shape))

@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['JXL_STARTS', 'read_jxl']
 
-# %% ../../nbs/api/photo/jxl.ipynb #afe42f4b
+# %% ../../nbs/api/photo/jxl.ipynb #a1df0232
 from pathlib import Path
 
 import numpy as np
 
 from ..extras import needs_extra
-from .arrays import check_size
+from .arrays import Image, check_size
 from .containers import boxes
 from .exif import read_tags
 from .metadata import GAIN, LOSSLESS, PAGES, Metadata
 from .reading import Reading
 
-# %% ../../nbs/api/photo/jxl.ipynb #41cad050
+# %% ../../nbs/api/photo/jxl.ipynb #65907ffa
 JXL_STARTS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 
@@ -33,16 +33,12 @@ def _boxes(data: bytes) -> dict[bytes, bytes]:
     return found
 
 
-def _is_animated(data: bytes) -> bool:
+def _is_animated(data: bytes, picture: Image) -> bool:
     import imagecodecs
 
-    try:
-        imagecodecs.jpegxl_decode(data, index=1)
-    except IndexError:
-        return False
-    return True
+    return imagecodecs.jpegxl_decode(data).size > picture.size  # OpenImageIO does not say
 
-# %% ../../nbs/api/photo/jxl.ipynb #56b0535d
+# %% ../../nbs/api/photo/jxl.ipynb #846c91e5
 def read_jxl(path: Path, data: bytes) -> Reading:
     "One picture from a JPEG XL file."
     with needs_extra("jxl"):
@@ -62,6 +58,8 @@ def read_jxl(path: Path, data: bytes) -> Reading:
         code_points=colour[:2] if colour else None,
         encoding=LOSSLESS,
         bits=8 * pixels.itemsize if pixels.itemsize > 1 else 0,
-        lost=tuple(thing for thing, present in {PAGES: _is_animated(data), GAIN: b"jhgm" in parts}.items() if present),
+        lost=tuple(
+            thing for thing, present in {PAGES: _is_animated(data, pixels), GAIN: b"jhgm" in parts}.items() if present
+        ),
     )
     return Reading(pixels, metadata, read_tags(exif[4 + int.from_bytes(exif[:4]) :]), "JXL")
