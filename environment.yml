@@ -18,4 +18,4 @@ dependencies:
   - pip:
       - fastai>=2.8.12,<2.9
       - nbdev>=3.3.26,<3.4
-      - -e .[train,notebooks,dev]
+      - -e .[train,notebooks,jxl,dev]

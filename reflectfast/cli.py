@@ -21,7 +21,7 @@ from typing import Any
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #18562861
+# %% ../nbs/api/cli.ipynb #31031b3e
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
@@ -50,7 +50,11 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     add("-o", "--output", metavar="FILE_OR_FOLDER", help="default: NAME-clean beside each photo, in its format")
     add("--method", action=_Once, metavar="M", help=_METHOD_HELP)
     add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
-    add("--mask", metavar="FILE", help="an image of the photo's size; only what is white or painted in it is changed")
+    add(
+        "--mask",
+        metavar="FILE",
+        help="change only here: white on black, a transparent layer or a painted copy; grey means in part",
+    )
     add("--reflection-marks", metavar="FILE", help="the same, painted where you see a reflection")
     add("--background-marks", metavar="FILE", help="the same, painted on what belongs to the scene")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
@@ -74,6 +78,8 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
                 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused here; its new threads would spin for 20 ms
                 import_module("onnxruntime")  # first, since only the loading itself releases Python's lock
                 loader.submit(reflectfast.load_network)
+                if options["method"] == "best":
+                    loader.submit(import_module("reflectfast.finding").load_finder)
             report = reflectfast.remove_files(**options, on_failure=_warn, on_note=_warn)
         if len(given.inputs) > 1 or Path(given.inputs[0]).is_dir():
             print(report)
@@ -246,7 +252,7 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
         "groups",
         nargs="*",
         metavar="GROUP",
-        help="methods, folders, shell, notebook, scale, thesis, spots, classical, collection or editor; default: all",
+        help="methods, folders, shell, notebook, editor, scale, raw, thesis, spots, classical or collection",
     )
     parser.add_argument("--quick", action="store_true", help="small inputs and one repeat, to see that it runs")
 

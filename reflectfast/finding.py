@@ -78,7 +78,7 @@ def _near(marks: Image) -> Image:
 def _shipped_remover() -> Network:
     return replace(load_network("fast"), second_view=0.625)
 
-# %% ../nbs/api/finding.ipynb #1761b193
+# %% ../nbs/api/finding.ipynb #7f8dead2
 @dataclass(frozen=True)
 class Guided(Method):
     "A `remover` that is told what a `finder` found."
@@ -90,6 +90,10 @@ class Guided(Method):
     def __post_init__(self) -> None:
         if not 0 < self.caution < np.inf:
             raise ValueError(f"caution must be a positive number, not {self.caution}")
+
+    @property
+    def seen_side(self) -> int:
+        return self.remover.seen_side
 
     @property
     def takes_marks(self) -> bool:

@@ -46,7 +46,7 @@ def working_shape(height: int, width: int, working_size: int) -> tuple[int, int]
     rows, columns = (min(side, STRIDE * max(1, round(side * scale / STRIDE))) for side in (height, width))
     return rows, columns
 
-# %% ../nbs/api/inference.ipynb #8232b6e8
+# %% ../nbs/api/inference.ipynb #60a2e82d
 @dataclass(frozen=True)
 class Network(Method):
     "A method that corrects a photo with what `predict` returns for its reduced copy."
@@ -55,6 +55,10 @@ class Network(Method):
     working_size: int
     hint_channels: int = 0  # 1 for the spots' mask, 2 for the finder's map and the user's marks
     second_view: float = 0.0  # if above 0, the photo is also seen mirrored, at this share of the size
+
+    @property
+    def seen_side(self) -> int:
+        return self.working_size
 
     @property
     def takes_marks(self) -> bool:

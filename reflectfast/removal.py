@@ -10,8 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .finding import Guided
-from .inference import Network
 from .marks import UNMARKED, Marks, read_marks
 from .masks import confine
 from .methods.interface import Corrected, Edit, Method, NoEdit
@@ -21,16 +19,15 @@ from .photo.colour import Space, from_view, srgb_view
 from .photo.files import Photo, PhotoLike, read_photo
 from .separation import Separation
 
-# %% ../nbs/api/removal.ipynb #169c8539
+# %% ../nbs/api/removal.ipynb #5775416f
 _CLOSE_CURVE = 0.05  # takes in a plain gamma of 2.2, as in Adobe RGB
 
 
 def _small_copy(rgb: Image, space: Space, method: Method) -> Image:
     "`rgb` halved as often as leaves `method` the detail that it uses."
-    network = method.remover if isinstance(method, Guided) else method
-    if not isinstance(network, Network) or space.strays() > _CLOSE_CURVE or beyond_range(rgb):
+    if method.seen_side is None or space.strays() > _CLOSE_CURVE or beyond_range(rgb):
         return rgb
-    halvings = max(0, ((min(rgb.shape[:2]) - 1) // network.working_size).bit_length() - 1)
+    halvings = max(0, ((min(rgb.shape[:2]) - 1) // method.seen_side).bit_length() - 1)
     return resize(rgb, rgb.shape[0] >> halvings, rgb.shape[1] >> halvings)
 
 

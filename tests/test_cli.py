@@ -68,7 +68,8 @@ def test_a_kept_background_is_not_reported_as_cleaned(cli, put):
 
 
 def test_a_mask_among_the_photos_is_not_cleaned(cli, put):
-    put("in/a.png", "in/mask.png")
+    put("in/a.png")
+    Image.new("L", (96, 64), 255).save("in/mask.png")
     assert cli("remove", "in", "--mask", "in/mask.png", *FAST)[1] == "1 cleaned\n"
     assert listing("in") == ["a-clean.png", "a.png", "mask.png"]
 

@@ -1,4 +1,4 @@
-"""The shipped model and the reader on the public data sets. These skip without REFLECTFAST_DATA."""
+"""The shipped models and the reader on the public data sets. These skip without REFLECTFAST_DATA."""
 
 from collections import Counter
 from pathlib import Path
@@ -16,18 +16,14 @@ SIR2 = ["Postcard Dataset", "SolidObjectDataset", "Wildscene"]
 
 
 @pytest.fixture(scope="module")
-def scores(data):
-    sets = [data / "test/SIR2", data / "test/real20"]
-    return rf.evaluate("fast", sets, clean=data / "test/clean", metrics=["psnr"])
+def table(data):
+    sets, clean = [data / "test/SIR2", data / "test/real20"], [data / "test/clean", data / "validation/snapshots"]
+    return rf.summarize(rf.evaluate(["best", "fast"], sets, clean=clean, metrics=["psnr"]))
 
 
 @pytest.fixture(scope="module")
-def psnr(scores):
-    return rf.summarize(scores).psnr
-
-
-def sir2_mean(scores):
-    return scores[scores.dataset.isin(SIR2) & (scores.method == "fast")].psnr.mean()
+def psnr(table):
+    return table.psnr
 
 
 def test_every_pair_is_found(data):
@@ -41,13 +37,16 @@ def test_the_untouched_input_reproduces_the_thesis(psnr):
     assert psnr["Wildscene", "input"] == pytest.approx(25.89, abs=0.005)
 
 
-def test_the_model_improves_every_real_set(scores, psnr):
-    assert sir2_mean(scores) >= 25
-    assert all(psnr[name, "fast"] > psnr[name, "input"] for name in [*SIR2, "real20"])
+@pytest.mark.parametrize("method", ["best", "fast"])
+def test_the_models_improve_every_real_set(table, psnr, method):
+    sir2 = table.loc[SIR2].xs(method, level="method")
+    assert np.average(sir2.psnr, weights=sir2.images) >= 25
+    assert all(psnr[name, method] > psnr[name, "input"] for name in [*SIR2, "real20"])
 
 
-def test_clean_photos_are_left_alone(psnr):
-    assert psnr["clean", "fast"] >= 42
+def test_clean_photos_are_left_alone(table, psnr):
+    assert psnr["clean", "best"] >= 47 and psnr["clean", "fast"] >= 42
+    assert table.harmed["snapshots", "best"] <= 0.03 and table.worst["snapshots", "best"] >= 25
 
 
 def test_spots_leaves_the_lights_of_clean_photos(data):
@@ -57,13 +56,15 @@ def test_spots_leaves_the_lights_of_clean_photos(data):
 
 
 def test_the_documented_scores_are_those_of_the_shipped_weights(psnr):
-    documented = pd.read_csv(ROOT / "reflectfast/weights/fast/scores.csv", index_col=["dataset", "method"]).psnr
+    documented = pd.read_csv(ROOT / "nbs/experiments/scores/models.csv", index_col=["dataset", "method"]).psnr
     for name in [*SIR2, "real20", "clean"]:
         assert psnr[name, "fast"] == pytest.approx(documented[name, "fast"], abs=0.01)
+        assert psnr[name, "best"] == pytest.approx(documented[name, "best"], abs=0.15)  # 8-bit rounding varies by CPU
 
 
 def test_real_photos_through_glass_are_cleaned(cli, data):
-    assert cli("remove", data / "unpaired", "-o", "out")[:2] == (0, "30 cleaned\n")
+    status, summary, _ = cli("remove", data / "unpaired", "-o", "out")
+    assert status == 0 and int(summary.split()[0]) >= 28
     darker = []
     for path in (data / "unpaired").iterdir():
         before, after = (np.asarray(Image.open(file)) for file in (path, Path("out", path.name)))

@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['GROUPS', 'benchmark']
 
-# %% ../../nbs/api/benchmark/suite.ipynb #391fbd95
+# %% ../../nbs/api/benchmark/suite.ipynb #e51bb467
 from collections.abc import Callable, Iterator, Sequence
 
 from .classical import classical
 from .collection import collection
 from .editor import editor
+from .raw import raw
 from .removal import folders, methods, notebook, scale, shell, thesis
 from .spots import spots
 from .timing import Measurement
 
-# %% ../../nbs/api/benchmark/suite.ipynb #cff74753
+# %% ../../nbs/api/benchmark/suite.ipynb #1d115857
 GROUPS: dict[str, Callable[[bool], Iterator[Measurement]]] = {
     group.__name__: group
-    for group in (methods, folders, shell, notebook, editor, scale, thesis, spots, classical, collection)
+    for group in (methods, folders, shell, notebook, editor, scale, raw, thesis, spots, classical, collection)
 }
 
 

@@ -136,17 +136,17 @@ def _strength(desk: Desk, strength: float) -> Answer:
     desk.page.strength = strength
     return {}
 
-# %% ../../nbs/api/editor/controller.ipynb #bd8c6e77
+# %% ../../nbs/api/editor/controller.ipynb #20c7d977
 def _save(desk: Desk, name: str, marks: bool, replace: list[str]) -> Answer:
     page = desk.page
     files = saving.targets(desk.draft, page.path, name, marks=marks)
     taken = [path.name for path in files.values() if os.path.lexists(path)]
     if set(taken) - set(replace):
         return {"taken": taken}
-    saving.save(desk.draft, page.strength, page.path, files, replace=replace)
+    lost = saving.save(desk.draft, page.strength, page.path, files, replace=replace)
     source = page.path if page.source == page.path else Path(page.path.name)
     again = saving.command(source, str(page.method), page.strength, files) if len(files) > 1 else None
-    return {"saved": str(files["photo"]), "command": again}
+    return {"saved": str(files["photo"]), "command": again, "lost": lost}
 
 
 def _upload(desk: Desk, name: str, offset: int, piece: str, last: bool) -> Answer:

@@ -5,27 +5,24 @@
 # %% auto #0
 __all__ = ['MARK_OPTIONS', 'suggested_name', 'targets', 'save', 'command']
 
-# %% ../../nbs/api/editor/saving.ipynb #72d7492c
+# %% ../../nbs/api/editor/saving.ipynb #c2e85f9a
 import shlex
 from pathlib import Path
 
 import numpy as np
 
 from .draft import Draft
-from ..photo.files import format_of, write_photo
+from ..photo.files import SAVED_AS, format_of, write_photo
+from ..photo.metadata import Metadata, marked
 from ..storage import require_new
 
-# %% ../../nbs/api/editor/saving.ipynb #e7a32eac
+# %% ../../nbs/api/editor/saving.ipynb #323dda32
 MARK_OPTIONS = {"reflection": "reflection-marks", "background": "background-marks", "mask": "mask"}
 
 
 def suggested_name(source: Path) -> str:
-    "The name for the result of `source`: in its format, or as a TIFF file if that cannot be written."
-    try:
-        format_of(source)
-    except ValueError:
-        return f"{source.stem}-clean.tif"
-    return f"{source.stem}-clean{source.suffix}"
+    "The name for the result of `source`: in its format, or in a lossless one if that cannot be written."
+    return f"{source.stem}-clean{SAVED_AS.get(source.suffix.lower(), source.suffix)}"
 
 
 def targets(draft: Draft, source: Path, name: str, *, marks: bool) -> dict[str, Path]:
@@ -37,17 +34,21 @@ def targets(draft: Draft, source: Path, name: str, *, marks: bool) -> dict[str, 
     painted = (layer for layer in layers if getattr(draft.marks, layer) is not None)
     return {"photo": photo} | {layer: photo.with_name(f"{photo.stem}-{layers[layer]}.png") for layer in painted}
 
-# %% ../../nbs/api/editor/saving.ipynb #f42cda3a
-def save(draft: Draft, strength: float, source: Path, files: dict[str, Path], *, replace: list[str]) -> None:
-    "Write the `files` that `targets` named. Nothing is written if one exists whose name is not in `replace`."
+# %% ../../nbs/api/editor/saving.ipynb #ad8ea16f
+def save(draft: Draft, strength: float, source: Path, files: dict[str, Path], *, replace: list[str]) -> tuple[str, ...]:
+    "Write the `files` that `targets` named, or none if one exists that is not in `replace`. Returns what is lost."
     for path in files.values():
         require_new(path, overwrite=path.name in replace)
-    for layer, path in files.items():
-        if layer == "photo":  # a photo under a wrong extension keeps its true format, as on the command line
-            format = draft.photo.format if path.suffix == source.suffix else None
-            draft.result(strength).save(path, overwrite=path.name in replace, format=format)
-        else:
-            write_photo(path, getattr(draft.marks, layer) * np.uint8(255), overwrite=path.name in replace)
+    result, path = draft.result(strength), files["photo"]
+    # A photo under a wrong extension keeps its true format, as on the command line.
+    format = draft.photo.output_format if draft.photo.format and path.suffix == source.suffix else format_of(path)
+    result.save(path, overwrite=path.name in replace, format=format)
+    for layer in files.keys() & MARK_OPTIONS:
+        pixels, path = getattr(draft.marks, layer) * np.uint8(255), files[layer]
+        write_photo(
+            path, pixels, marked(Metadata()), overwrite=path.name in replace, permissions=draft.photo.permissions
+        )
+    return result.lost_in(format)
 
 
 def command(source: Path, method: str, strength: float, files: dict[str, Path]) -> str:

@@ -84,7 +84,7 @@ class Joined(Edit):
             np.copyto(background, rgb, where=(self.found == 0)[..., None])
         return background
 
-# %% ../../nbs/api/methods/interface.ipynb #6ddab7b3
+# %% ../../nbs/api/methods/interface.ipynb #c0a8e657
 Estimator = Callable[[Marks], Edit]
 
 
@@ -92,6 +92,11 @@ class Method(ABC):
     "A way to remove reflections. A subclass defines `look`."
 
     mask_is_hint = False  # whether it takes all that a mask covers for a reflection
+
+    @property
+    def seen_side(self) -> int | None:
+        "The short side to which it reduces a photo before it looks, if it uses nothing finer."
+        return None
 
     @property
     def takes_marks(self) -> bool:

@@ -183,12 +183,13 @@ class Editor {
       parts.dialog.hidden = true;
       parts.canvas.focus({ preventScroll: true });
     };
-    const saved = ({ taken, saved, command }) => {
+    const saved = ({ taken, saved, command, lost }) => {
       if (taken) {
         question(taken);
         return parts.cancel.focus(); // so that a second Enter replaces nothing
       }
-      this.notice = { text: `Saved ${saved}` + (command ? `\nTo repeat it: ${command}` : "") };
+      const without = lost.length ? `, without ${lost.join(", ")}` : "";
+      this.notice = { text: `Saved ${saved}${without}` + (command ? `\nTo repeat it: ${command}` : "") };
       close();
     };
     parts.save.onclick = () => {
