@@ -81,6 +81,7 @@ def test_a_learner_on_pairs_alone_exports_what_it_predicts(photos, picture, tmp_
     learn = rf.reflection_learner(rf.mixture_loaders(pairs=pairs, size=32, epoch_images=64), model, nn.L1Loss())
     learn.fit_one_cycle(2, 0.01)
     live = rf.remove(picture, method=learn.model).background
+    assert np.array_equal(live, rf.remove(picture, method=learn).background)
     exported = rf.remove(picture, method=rf.export(learn, tmp_path / "model")).background
     assert np.abs(live.astype(int) - exported).max() <= 1 and np.array_equal(live, learn.predict(picture)[0])
     assert not np.array_equal(live, picture)

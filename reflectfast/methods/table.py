@@ -19,7 +19,7 @@ from ..photo.arrays import Image
 from ..spots import Spots
 from ..storage import PathLike
 
-# %% ../../nbs/api/methods/table.ipynb #5da90173
+# %% ../../nbs/api/methods/table.ipynb #4ede1b4a
 MethodLike = Method | Callable[[Image], Image] | PathLike  # a torch module counts as a callable
 DEFAULT_METHOD = "best"
 METHODS: dict[str, Callable[[], Method]] = {
@@ -36,6 +36,8 @@ def resolve_method(method: MethodLike) -> Method:
     "The method behind a name in `METHODS`, a run folder, a torch module or a function."
     if isinstance(method, type):
         raise ValueError(f"the method is a class; give an instance of it, such as {method.__name__}()")
+    if hasattr(type(method), "get_preds"):  # a fastai `Learner`
+        method = vars(method)["model"]
     if isinstance(method, str) and method in METHODS:
         return METHODS[method]()
     if isinstance(method, str | os.PathLike) and (folder := Path(method).expanduser()).is_dir():

@@ -110,12 +110,13 @@ def export_model(
     write_record(folder / "model.json", manifest | notes, version=MODEL_FORMAT)
     return folder
 
-# %% ../../nbs/api/training/export.ipynb #2b3832f3
+# %% ../../nbs/api/training/export.ipynb #f9e4d895
 def export(
-    learn: Any,  # a `Learner`, whose averaged weights are taken if it keeps any; or a module
+    learn: Any,  # a `Learner`, or a module
     folder: PathLike,
     *,
     working_size: int | None = None,  # the largest short side that the model sees; by default the recipe's, or 256
+    averaged: bool = False,  # whether to take the weights of its `Average` in place of `learn.model`'s
     overwrite: bool = False,
 ) -> Path:
     "Write a trained network as a folder that works as `method=`, without torch."
@@ -129,4 +130,4 @@ def export(
     if hasattr(learn, "budget"):
         notes["trained"] = learn.budget.state_dict()
     notes["working_size"] = working_size or notes["working_size"]
-    return export_model(learn.average.averaged if hasattr(learn, "average") else learn.model, folder, **notes)
+    return export_model(learn.average.averaged if averaged else learn.model, folder, **notes)

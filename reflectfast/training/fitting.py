@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['PatientRecorder', 'ReflectionLearner', 'reflection_learner']
 
-# %% ../../nbs/api/training/fitting.ipynb #8f3521fb
+# %% ../../nbs/api/training/fitting.ipynb #7a1df7e7
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
@@ -52,7 +53,7 @@ class PatientRecorder(Recorder):
     def after_fit(self) -> None:  # `lr_find` stops in mid-epoch
         self.losses = [loss.cpu() for loss in self.losses]
 
-# %% ../../nbs/api/training/fitting.ipynb #bdbfb10b
+# %% ../../nbs/api/training/fitting.ipynb #f04accff
 class ReflectionLearner(Learner):
     "A `Learner` whose items are photos."
 
@@ -63,10 +64,23 @@ class ReflectionLearner(Learner):
         inputs: tuple[Image, ...] = (result.input,) if with_input else ()
         return *inputs, result.background, tensor, tensor
 
+    def export(self, *arguments: Any, **options: Any) -> None:
+        raise TypeError("use reflectfast.export(learn, folder), whose result runs without torch and holds no pickle")
+
+    def load(self, *arguments: Any, **options: Any) -> Any:
+        super().load(*arguments, **options)
+        if hasattr(self, "average") and not hasattr(self, "lr_finder"):  # or it would cling to the weights before
+            self.average.ema.set(self.model)
+        return self
+
     def fit(self, *arguments: Any, **options: Any) -> None:
+        if hasattr(self, "budget") and self.budget.spent >= 1:
+            warnings.warn(
+                "the budget is spent, so nothing is trained; raise the recipe's images or minutes", stacklevel=2
+            )
         try:
             super().fit(*arguments, **options)
-        finally:
+        finally:  # an interrupt in mid-step would leave autocast on
             if hasattr(self, "precision"):
                 self.precision.after_loss()
 
@@ -81,6 +95,8 @@ def reflection_learner(
     **options: Any,  # of `Learner`, such as opt_func, lr, splitter, metrics and path
 ) -> ReflectionLearner:
     "An ordinary fastai `Learner`, with torch's AdamW, and PSNR as its metric."
+    if given := next((part for part in (model, loss_func) if isinstance(part, type)), None):
+        raise TypeError(f"{given.__name__} is a class; give an instance of it, such as {given.__name__}()")
     callbacks = [
         TrainEvalCallback(),
         NamedTargets(),

@@ -35,10 +35,10 @@ from .records import claim_folder
 from .sources import find_sources, preload
 from .validation import ValidationSets
 
-# %% ../../nbs/api/training/learner.ipynb #a3d56ac6
+# %% ../../nbs/api/training/learner.ipynb #845dd5bb
 def build_learner(
     recipe: Recipe,
-    photos: PathLike | None,
+    photos: PathLike | None = None,
     pairs: PathLike | Sequence[PathLike] = (),
     *,
     folder: PathLike | None = None,
@@ -76,10 +76,10 @@ def build_learner(
         checkpoint.restore()
     return learn
 
-# %% ../../nbs/api/training/learner.ipynb #587aba5e
+# %% ../../nbs/api/training/learner.ipynb #374fe4c9
 def train(
     recipe: str | Recipe,
-    photos: PathLike | None,
+    photos: PathLike | None = None,
     pairs: PathLike | Sequence[PathLike] = (),
     *,
     output: PathLike | None = None,
@@ -97,8 +97,9 @@ def train(
             )
         else:
             check_exportable(learn.model)
-    with learn.no_logging():
-        learn.fit(sys.maxsize)
+    if learn.budget.spent < 1:
+        with learn.no_logging():
+            learn.fit(sys.maxsize)
     if first:
-        export(learn, folder, overwrite=True)
+        export(learn, folder, averaged=True, overwrite=True)
     return folder

@@ -5,27 +5,28 @@
 # %% auto #0
 __all__ = ['early_matrices', 'split', 'orthogonalize', 'MuonAdamW', 'adamw', 'muon']
 
-# %% ../../nbs/api/training/optimizer.ipynb #c8329be4
+# %% ../../nbs/api/training/optimizer.ipynb #d7aa9402
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Any
 
 import torch
-from fastai.optimizer import OptimWrapper
+from fastai.optimizer import OptimWrapper, set_item_pg
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from .hardware import has_bfloat16
 
-# %% ../../nbs/api/training/optimizer.ipynb #457d6810
+# %% ../../nbs/api/training/optimizer.ipynb #500f5804
 def early_matrices(encoder: nn.Module) -> list[Tensor]:
     "Without depthwise layers, the input layer, gates (which have a bias) and the late layers, which are too dear."
     layers = (layer for layer in encoder.modules() if isinstance(layer, nn.Conv2d) and layer.bias is None)
     return [layer.weight for layer in layers if layer.weight.shape[1] > 5 and layer.weight.numel() < 100_000]
 
 
-def _last_layer(model: nn.Module) -> list[Tensor]:
+def _head(model: Any) -> list[Tensor]:
+    if isinstance(getattr(model, "head", None), nn.Module):
+        return list(model.head.parameters())
     layers = ([*layer.parameters(recurse=False)] for layer in reversed([*model.modules()]))
     return list(next(filter(None, layers), []))
 
@@ -35,7 +36,7 @@ def split(model: Any, *, early: bool = False) -> list[list[Tensor]]:
     if isinstance(getattr(model, "encoder", None), nn.Module):
         body = set(model.encoder.parameters())
     else:
-        body = set(model.parameters()) - set(_last_layer(model))
+        body = set(model.parameters()) - set(_head(model))
     first = early_matrices(model.encoder) if early else []
     apart = set(first)
     rest = [weight for weight in model.parameters() if weight not in apart]
@@ -98,17 +99,37 @@ class MuonAdamW(torch.optim.AdamW):
                     weight.grad = None  # so that AdamW passes over it
         super().step()
 
-# %% ../../nbs/api/training/optimizer.ipynb #4e71e088
+# %% ../../nbs/api/training/optimizer.ipynb #ebcc88c8
+class _Settings(dict):
+    def __init__(self, values: dict[str, Any], group: dict[str, Any], names: dict[str, str]) -> None:
+        super().__init__(values)
+        self.group, self.names = group, names
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, value)
+        set_item_pg(self.group, self.names[key], value)
+
+
+class _Wrapper(OptimWrapper):
+    @property
+    def hypers(self) -> list[dict[str, Any]]:
+        return [_Settings(*pair, self.bwd_map) for pair in zip(super().hypers, self.opt.param_groups, strict=True)]
+
+# %% ../../nbs/api/training/optimizer.ipynb #04f8450c
 def adamw(groups: list[list[Tensor]], lr: Any, *, matrices: Collection[Tensor] = ()) -> OptimWrapper:
     "`MuonAdamW` as an `opt_func`. `lr` is one rate, or one for each group."
-    optimizer = OptimWrapper(groups, MuonAdamW, matrices=matrices)
+    optimizer = _Wrapper(groups, MuonAdamW, matrices=matrices)
     optimizer.set_hyper("lr", lr)
     return optimizer
 
 
 def muon(model: Any, *, early: bool = False) -> Callable[..., OptimWrapper]:
     "An `opt_func` that steps the hidden matrices of `model` by Muon."
-    head = model.head.parameters() if hasattr(model, "head") else _last_layer(model)
-    plain = {*head, *(model.encoder.parameters() if hasattr(model, "encoder") else ())}
+    plain = {*_head(model), *(model.encoder.parameters() if hasattr(model, "encoder") else ())}
     hidden = [weight for weight in model.parameters() if weight.ndim > 1 and weight not in plain]
-    return partial(adamw, matrices=hidden + (early_matrices(model.encoder) if early else []))
+    matrices = hidden + (early_matrices(model.encoder) if early else [])
+
+    def muon_adamw(groups: list[list[Tensor]], lr: Any) -> OptimWrapper:  # `summary` would print a partial's tensors
+        return adamw(groups, lr, matrices=matrices)
+
+    return muon_adamw

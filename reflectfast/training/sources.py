@@ -24,7 +24,7 @@ from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
 from ..storage import PathLike
 
-# %% ../../nbs/api/training/sources.ipynb #3805afab
+# %% ../../nbs/api/training/sources.ipynb #b5a24ba1
 Item = TypeVar("Item")
 
 
@@ -63,6 +63,8 @@ def find_sources(
     paths = {path.relative_to(photos).as_posix(): path for path in list_photos(photos)} if photos else {}
     if photos and len(paths) < 3:
         raise ValueError(f"{photos}: training needs at least 3 clean photos, and this folder has {len(paths)}")
+    if any("blended" in Path(name).parent.parts for name in paths):
+        raise ValueError(f"{photos}: holds mixtures in blended/, so it is a folder of pairs and not of clean photos")
     found = list(dict.fromkeys(pair for folder in pairs for pair in find_pairs(folder)))
     scenes = {}
     for dataset in {pair.dataset for pair in found}:

@@ -19,7 +19,7 @@ from ..synthesis.models import synthesis_model
 from .data.examples import transplant
 from .sources import Sources, load_pair, load_photo
 
-# %% ../../nbs/api/training/validation.ipynb #83d40c08
+# %% ../../nbs/api/training/validation.ipynb #b3a668ef
 def _transplanted(pair: Sequence[Image], photo: Image, seed: int) -> tuple[Image, Image, Image]:
     layers = [to_float(cover(layer, *photo.shape[:2])) for layer in pair]
     mixture = transplant(layers, to_float(photo), (0.3, 1.5), np.random.default_rng(seed))
@@ -35,6 +35,7 @@ class ValidationSets:
 
         photos = [shrink(load_photo(path), 320) for path in spread(list(aside.photos.values()))]
         real = [[shrink(layer, 400) for layer in load_pair(pair)] for pair in spread(aside.pairs)]
+        photos = photos or [shrink(background, 320) for _, background, _ in real]
         self.sets = {"real": [(mixture, truth, trusted > 127) for mixture, truth, trusted in real]} if real else {}
         if real:
             self.sets["faint"] = [

@@ -44,13 +44,15 @@ def patches(images: Tensor, centres: Tensor) -> Tensor:
     crops = images[image[:, None, None], :, (top[:, None] + steps)[:, :, None], (left[:, None] + steps)[:, None]]
     return crops.permute(0, 3, 1, 2)
 
-# %% ../../../nbs/api/training/callbacks/patched.ipynb #37201944
+# %% ../../../nbs/api/training/callbacks/patched.ipynb #23be57df
 class PatchedLoss(ExtraLoss):
     "Adds each of `terms`, averaged over the patches of a batch, with its weight."
 
     order = 1  # after the critics have stepped
 
     def __init__(self, terms: Mapping[str, Term], weights: Mapping[str, float]) -> None:
+        if unweighted := terms.keys() - weights.keys():
+            raise ValueError(f"the patched term {min(unweighted)} has no weight")
         super().__init__({f"patched_{name}": weights[name] for name in terms})
         self.patched_terms = {f"patched_{name}": term for name, term in terms.items()}
 

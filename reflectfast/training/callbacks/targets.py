@@ -23,17 +23,18 @@ def forgive_veil(estimate: Tensor, truth: Tensor, trusted: Tensor) -> Tensor:
     error, share = (F.interpolate(part, truth.shape[2:], mode="bilinear") for part in (error, share))
     return estimate + masked * (error / share.clamp(1e-6)).relu()
 
-# %% ../../../nbs/api/training/callbacks/targets.ipynb #6d646009
+# %% ../../../nbs/api/training/callbacks/targets.ipynb #eb485555
 def _asked_for(function: Callable, given: int, targets: dict[str, Tensor]) -> tuple[Tensor, ...]:
     "The arguments of `function` after its first `given`, as far as they are targets."
     try:
         parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())[given:]
     except ValueError:  # a built-in has no signature
         return ()
-    while parameters and parameters[-1].name not in targets:
-        parameters.pop()
+    parameters = [item for item in parameters if item.kind in (item.POSITIONAL_ONLY, item.POSITIONAL_OR_KEYWORD)]
     if missing := [item.name for item in parameters if item.name not in targets and item.default is item.empty]:
         raise ValueError(f"there is no target named {missing[0]}; a batch has {', '.join(targets)}")
+    while parameters and parameters[-1].name not in targets:
+        parameters.pop()
     return tuple(targets.get(item.name, item.default) for item in parameters)
 
 
@@ -56,8 +57,11 @@ class NamedTargets(LearnerCallback):
             learn.pred = torch.lerp(learn.yb[0], forgive_veil(learn.pred.float(), learn.yb[0], trusted), trusted)
         if learn.batch_targets:
             learn.yb = (*learn.yb, *_asked_for(learn.loss_func, 2, learn.batch_targets))
+            if len(learn.yb) == 1 and learn.pred.shape != learn.yb[0].shape:  # the loss would broadcast it
+                raise ValueError(
+                    f"the network returned shape {tuple(learn.pred.shape)}, not {tuple(learn.yb[0].shape)}"
+                )
 
     def after_loss(self) -> None:
         if self.learn.batch_targets:
             self.learn.pred, self.learn.yb = self.prediction.float(), self.learn.yb[:1]
-            self.learn.loss = self.learn.loss.contiguous()  # `get_preds` cannot take a channels-last one apart

@@ -13,13 +13,15 @@ import numpy as np
 from ...photo.arrays import Image
 from ..augmentation import crop, depth_of_field, fade, night, recolour, shallow_focus, soften
 
-# %% ../../../nbs/api/training/data/backgrounds.ipynb #cd3e0e13
+# %% ../../../nbs/api/training/data/backgrounds.ipynb #f8bdedd3
 Transform = Callable[[Image, np.random.Generator], Image]
 Transforms = Sequence[tuple[float, Transform]]
 
 
 def check_transforms(transforms: Transforms) -> None:
     "Refuse weights that are no probabilities."
+    if any(map(callable, transforms)):
+        raise TypeError("each of the backgrounds is a pair, such as (0.2, transform)")
     weights = [weight for weight, _ in transforms]
     if min(weights, default=0) < 0 or sum(weights) > 1 + 1e-9:
         raise ValueError(f"the backgrounds' weights are probabilities, and must add up to at most 1: {weights}")

@@ -61,7 +61,7 @@ def usable_mix(mix: Mapping[str, float], sources: Sources, pair_share: float) ->
         usable = {kind: weight * scale if kind in _REAL else weight for kind, weight in usable.items()}
     return {kind: weight / sum(usable.values()) for kind, weight in usable.items()}
 
-# %% ../../../nbs/api/training/data/examples.ipynb #625abcf2
+# %% ../../../nbs/api/training/data/examples.ipynb #e8e4126f
 class Layers(NamedTuple):
     "What an example was made of. The images are float32 RGB."
 
@@ -71,7 +71,7 @@ class Layers(NamedTuple):
     reflection: Image
 
 
-Target = Callable[[Layers, np.random.Generator], Image]  # returns float32, rows × columns × channels
+Target = Callable[[Layers, np.random.Generator], Image]  # returns rows × columns, perhaps × channels
 
 
 def reflection_layer(layers: Layers, rng: np.random.Generator) -> Image:
@@ -85,7 +85,7 @@ def check_shares(**shares: float) -> None:
         if not 0 <= share <= 1:
             raise ValueError(f"{name} must be between 0 and 1, not {share}")
 
-# %% ../../../nbs/api/training/data/examples.ipynb #32a852c1
+# %% ../../../nbs/api/training/data/examples.ipynb #2fef018d
 @dataclass
 class Examples:
     "`examples[n]` is a mixture and a dict of its targets, each size × size × channels."
@@ -116,6 +116,8 @@ class Examples:
         shares = ("crop", "grey_share", "pair_share", "pair_backgrounds", "hard_share")
         check_shares(**{name: getattr(self, name) for name in shares})
         check_transforms(self.backgrounds)
+        if not (isinstance(self.mix, Mapping) and isinstance(self.targets, Mapping)):
+            raise TypeError('mix and targets are dicts, such as {"glass": 7, "clean": 1} and {"name": function}')
         self._models, self._photos = MODELS | dict(self.models), list(self.sources.photos.values())
         kinds = ["clean", *_REAL, *self._models]
         if unknown := self.mix.keys() - kinds:

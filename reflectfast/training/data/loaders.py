@@ -44,9 +44,14 @@ class Epoch:
     def __getitem__(self, index: int) -> Example:
         return self.examples[self.starts[index // self.batch_size] + index % self.batch_size]
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #e8cd1be9
+# %% ../../../nbs/api/training/data/loaders.ipynb #a92d0de7
 def _stack(images: Sequence[Image]) -> Tensor:
-    return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
+    return torch.stack(
+        [
+            torch.from_numpy(np.ascontiguousarray(image, np.float32)).permute(2, 0, 1)
+            for image in map(np.atleast_3d, images)
+        ]
+    ).contiguous()
 
 
 def _show(rows: dict[str, Tensor], count: int, **options: Any) -> None:

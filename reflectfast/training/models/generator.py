@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ...inference import STRIDE, Network
 from ...photo.arrays import Image
 
-# %% ../../../nbs/api/training/models/generator.ipynb #4e1f41f0
+# %% ../../../nbs/api/training/models/generator.ipynb #4de6ac7a
 WORKING_SIZE = 256
 
 
@@ -37,10 +37,11 @@ class Generator(nn.Module, ABC):
         batch, _, height, width = image.shape
         if self.hint_channels:
             hint = image.new_zeros(batch, self.hint_channels, height, width) if hint is None else hint
-            image = torch.cat([image, hint], 1).contiguous(memory_format=torch.channels_last)
+            image = torch.cat([image, hint], 1)
+        image = image.contiguous(memory_format=torch.channels_last)  # convolutions run fastest so
         padded = F.pad(image, (0, -width % STRIDE, 0, -height % STRIDE), mode="replicate")
         gain, offset = self.correction(padded)
-        return (padded[:, :3] * gain + offset)[..., :height, :width]
+        return (padded[:, :3] * gain + offset)[..., :height, :width].contiguous()
 
     def as_method(self, working_size: int = WORKING_SIZE, second_view: float = 0.0) -> Network:
         "This generator as a `method=`."

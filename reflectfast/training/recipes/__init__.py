@@ -19,14 +19,14 @@ from ...inference import SHIPPED, STRIDE
 from ...marks import HINT_CHANNELS
 from ...storage import describe, read_record
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #a615673d
+# %% ../../../nbs/api/training/recipes/settings.ipynb #88886b7a
 @dataclass(frozen=True)
 class Recipe:
     "The settings of one run."
 
     # Network
     generator: str = "affine"  # affine, deblurgan, hypercolumn, finder, or your own as package.module:Class
-    arguments: dict[str, float] = field(default_factory=dict)  # keyword arguments for your own class
+    arguments: dict[str, float] = field(default_factory=dict)  # numbers for your own class, such as width:32
     backbone: str = "tf_efficientnetv2_b0.in1k"  # a timm model: convolutional, or for the finder a transformer
     pretrained: bool = True  # whether the backbone starts from its published weights
     shallow: bool = False  # whether to leave out the backbone's last stage, which holds most of its weights
@@ -116,6 +116,7 @@ class Recipe:
             "a network takes a mask or hints, so mask_share or hint_share must be 0": not (
                 self.mask_share and self.hint_share
             ),
+            "arguments are for a generator of your own": ":" in self.generator or not self.arguments,
             "marked needs a hint_share": bool(self.hint_share or not self.marked),
             "hard_share needs a model to start from": bool(self.start or not self.hard_share),
             "mix and loss each need a weight above 0": any(self.mix.values()) and any(self.loss.values()),
@@ -132,7 +133,7 @@ class Recipe:
 
 ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size", "second_view")
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #b2f0fcb9
+# %% ../../../nbs/api/training/recipes/settings.ipynb #b257a39e
 def _parse(kind: Any, text: str) -> Any:
     if get_origin(kind) in (tuple, dict):
         items = [item for item in re.split(r"[\s,]+", re.sub(r"\s*:\s*", ":", text.strip("()[] "))) if item]
@@ -151,7 +152,7 @@ _EXPECTED: dict[Any, str] = {
     float: "a number such as 0.5",
     bool: "yes or no",
     tuple: "a list such as 24 48 64",
-    dict: "weights such as glass:7 clean:1",
+    dict: "names with numbers, such as glass:7 clean:1",
 }
 
 

@@ -6,11 +6,12 @@
 __all__ = ['own', 'new_network', 'recipe_of', 'build_generator', 'load_generator', 'build_examples', 'build_loss',
            'build_optimizer', 'build_callbacks']
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #8519d372
+# %% ../../../nbs/api/training/recipes/objects.ipynb #5d117e76
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
+from inspect import isfunction
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -44,15 +45,17 @@ from ..perceptual import KupynLoss, ZhangLoss
 from . import Recipe, stored_recipe
 from ..sources import Sources
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #aa6d0036
-def own(name: str, base: type, **arguments: Any) -> Any:
-    "An instance of the subclass of `base` that `package.module:Class` names."
+# %% ../../../nbs/api/training/recipes/objects.ipynb #ebe87446
+def own(name: str, base: Any, **arguments: Any) -> Any:
+    "An instance of the subclass of `base` that `package.module:Class` names. For `Callable`, a function will do."
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
         found = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"cannot import {name}: {describe(error)}") from error
+    if base is Callable and isfunction(found):
+        return found
     if not (isinstance(found, type) and issubclass(found, base)):
         raise ValueError(f"{name} is not a subclass of {base.__name__}")
     try:
@@ -160,14 +163,14 @@ def build_examples(recipe: Recipe, sources: Sources) -> Examples:
         **{name: getattr(recipe, name) for name in same},
     )
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #6bd292f9
+# %% ../../../nbs/api/training/recipes/objects.ipynb #4414a7ce
 _CALLBACK_TERMS = ("adversarial", "reflection", "exclusion")  # these need more than the estimate and the truth
 _PERCEPTUAL: dict[str, Callable[..., Term]] = {"kupyn": KupynLoss, "zhang": ZhangLoss}
 
 
 def _plain_loss(recipe: Recipe, weights: Mapping[str, float]) -> Loss:
     weights = {name: weight for name, weight in weights.items() if weight and name not in _CALLBACK_TERMS}
-    terms = {name: own(name, nn.Module) for name in weights if ":" in name}
+    terms = {name: own(name, Callable) for name in weights if ":" in name}
     for name in weights.keys() & _PERCEPTUAL.keys():
         terms[name] = _PERCEPTUAL[name](recipe.vgg, pretrained=recipe.vgg_pretrained)
     return Loss(weights, terms)
