@@ -6,7 +6,7 @@
 __all__ = ['own', 'new_network', 'recipe_of', 'build_generator', 'load_generator', 'build_examples', 'build_loss',
            'build_optimizer', 'build_callbacks']
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #5d117e76
+# %% ../../../nbs/api/training/recipes/objects.ipynb #a0d41736
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -26,6 +26,7 @@ from ...inference import load_network, model_folder, read_manifest
 from ...marks import HINT_CHANNELS
 from ...storage import PathLike, describe
 from ...synthesis.mixture import Synthesis
+from ...synthesis.models import MODELS
 from ...synthesis.rendered import RenderedLamps
 from ..callbacks.adversarial import Adversarial
 from ..callbacks.average import Average
@@ -129,7 +130,7 @@ def load_generator(model: PathLike = "fast") -> nn.Module:
     "A shipped or exported model, in torch."
     return build_generator(replace(recipe_of(model), start=str(model))).eval()
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #70638a38
+# %% ../../../nbs/api/training/recipes/objects.ipynb #d0db22ef
 def _targets(recipe: Recipe) -> dict[str, Target]:
     targets: dict[str, Target] = {"reflection": reflection_layer} if recipe.patched else {}
     if recipe.mask_share:
@@ -145,8 +146,8 @@ def build_examples(recipe: Recipe, sources: Sources) -> Examples:
     "The stream of examples that `recipe` makes from `sources`."
     if bool(recipe.mix.get("rendered")) != bool(recipe.layers):
         raise ValueError("the mix's `rendered` and `layers`, the folder that `reflectfast render` wrote, go together")
-    if absent := set(recipe.marked) - recipe.mix.keys():
-        raise ValueError(f"marked: {min(absent)} is not in the mix")
+    if absent := set(recipe.marked) - recipe.mix.keys() - MODELS.keys():
+        raise ValueError(f"marked: {min(absent)} is no kind of example")
     models = {kind: own(kind, Synthesis) for kind in recipe.mix if ":" in kind}
     models |= {"rendered": RenderedLamps.read(recipe.layers)} if recipe.layers else {}
     photos = list(sources.photos.values())
