@@ -16,7 +16,9 @@ from PIL.ExifTags import GPS, IFD, Base
 from PIL.PngImagePlugin import PngInfo
 
 import reflectfast as rf
+from reflectfast.photo import files
 from reflectfast.photo.files import is_marked, read_photo
+from reflectfast.photo.xmp import packet
 
 SUFFIXES = [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"]
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -251,7 +253,7 @@ def test_float_highlights_survive_and_another_scale_is_refused(tmp_path):
     assert saved[0, 0, 0] > 2.9 and np.allclose(saved[1:], 0.49, atol=1e-3)
     assert not result.lost and result.lost_in("PNG") == ("HDR highlights",)
     tifffile.imwrite(tmp_path / "a.tif", floats * 255, photometric="rgb")
-    with pytest.raises(ValueError, match="by 255"):
+    with pytest.raises(ValueError, match="white at 1"):
         rf.remove(tmp_path / "a.tif")
 
 
@@ -472,3 +474,54 @@ def test_comments_and_png_gamma_are_kept(tmp_path, picture):
     Image.fromarray(picture).save(tmp_path / "a.png", pnginfo=chunks)
     before, after = Image.open(tmp_path / "a.png").info, Image.open(passed_through(tmp_path / "a.png")).info
     assert len(before) == 4 and before.items() <= after.items()
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("edits", [0, 30_000])
+def test_the_mark_is_found_from_the_ends_of_a_file(tmp_path, monkeypatch, suffix, edits):
+    monkeypatch.setattr(files, "_END_BYTES", 2048)
+    noise = np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "a.webp", xmp=packet(f'<rdf:Description a:b="{"edit " * edits}"/>'))
+    assert is_marked(passed_through(tmp_path / "a.webp", suffix), quick=True) and not is_marked(tmp_path / "a.webp")
+
+
+@pytest.mark.parametrize("name", ["xmpDM:shotLocation", "dc:coverage", "Iptc4xmpExt:LocationShown"])
+def test_places_in_xmp_are_stripped(tmp_path, picture, name):
+    xmp = packet(f'<rdf:Description xmp:Rating="5"><{name}>Bern</{name}></rdf:Description>')
+    Image.fromarray(picture).save(tmp_path / "a.jpg", xmp=xmp)
+    saved = rf.remove(tmp_path / "a.jpg", method=np.copy).save(tmp_path / "b.jpg", strip_location=True).read_bytes()
+    assert b"Bern" not in saved and b"xmp:Rating" in saved
+
+
+def test_an_avif_turned_by_its_container_keeps_its_exif_text(tmp_path, picture):
+    exif = Image.Exif()
+    exif.update({Base.Copyright: "-- Jos--", Base.Orientation: 6})
+    Image.fromarray(picture).save(path := tmp_path / "a.avif", exif=exif)  # the turn goes to the container alone
+    path.write_bytes(path.read_bytes().replace(b"-- Jos--", "© José".encode()))
+    saved = passed_through(path, ".jpg")
+    assert "© José".encode() in saved.read_bytes()
+    assert ImageOps.exif_transpose(Image.open(saved)).size == picture.shape[:2]
+
+
+def test_text_that_another_format_cannot_hold_is_named(tmp_path, picture):
+    (text := PngInfo()).add_text("Author", "Ada")
+    for name in ("a.jpg", "a.png"):
+        Image.fromarray(picture).save(tmp_path / name, comment="Hello", pnginfo=text)
+    jpeg, png = (rf.remove(tmp_path / name, method=np.copy) for name in ("a.jpg", "a.png"))
+    assert jpeg.lost == png.lost == ()
+    assert (jpeg.lost_in("PNG"), png.lost_in("WEBP")) == (("a comment",), ("text fields (Author)",))
+
+
+def test_a_gif_keeps_its_xmp_and_comment(tmp_path, picture):
+    Image.fromarray(picture).save(path := tmp_path / "a.gif", comment="Hello")
+    block = b"\x21\xff\x0bXMP DataXMP" + XMP + b"\x01" + bytes(range(255, -1, -1)) + b"\0"
+    path.write_bytes(path.read_bytes()[:-1] + block + b";")
+    info = Image.open(passed_through(path, ".png")).info
+    assert info["Comment"] == "Hello" and "Café 窓".encode() in info["xmp"]
+
+
+@pytest.mark.parametrize(("value", "cause"), [(200.0, "above 1"), (np.nan, "NaN")])
+def test_a_float_tiff_without_a_white_gets_advice_for_a_file(tmp_path, value, cause):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((8, 8, 3), value, np.float32), photometric="rgb")
+    with pytest.raises(ValueError, match=f"a.tif: .*{cause}.*export it"):
+        read_photo(tmp_path / "a.tif")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GAMMA', 'SRGB_SHAPE', 'SRGB_CURVE', 'PQ', 'HLG', 'CodePoints', 'SRGB_PRIMARIES', 'Space', 'srgb', 'make_profile',
-           'profile_for', 'lab_to_srgb', 'is_hdr', 'space_of', 'srgb_view', 'from_view']
+           'profile_for', 'lab_to_srgb', 'is_hdr', 'space_of', 'srgb_view', 'tone_mapped', 'from_view']
 
 # %% ../../nbs/api/photo/colour.ipynb #51f19c88
 import re
@@ -195,7 +195,7 @@ def space_of(profile: bytes, code_points: CodePoints | None = None) -> Space | N
     usable = np.isfinite(space.curve).all() and space.curve[-1] > 0 and abs(np.linalg.det(space.matrix)) > _SAME
     return space if usable and max(space.strays(), np.abs(space.matrix - np.eye(3)).max()) > _SAME else None
 
-# %% ../../nbs/api/photo/colour.ipynb #aeb209d6
+# %% ../../nbs/api/photo/colour.ipynb #ff4d64c8
 _KNEE = 0.8  # HDR light above this is compressed into what is left below white
 _STRIP_PIXELS = 65_536
 
@@ -205,7 +205,7 @@ def _strips(image: Image) -> list[slice]:
     return [slice(top, top + rows) for top in range(0, len(image), rows)]
 
 
-def srgb_view(rgb: Image, space: Space | None) -> Image:
+def srgb_view(rgb: Image, space: Space | None, knee: float = _KNEE) -> Image:
     "`rgb` in sRGB: as it is for no space, and otherwise in 16 bits."
     if space is None:
         return rgb
@@ -213,10 +213,23 @@ def srgb_view(rgb: Image, space: Space | None) -> Image:
     for rows in _strips(rgb):
         light = space.light(rgb[rows])
         if space.hdr:
-            over = np.maximum(light - _KNEE, 0)
-            light -= over * over / (over + (1 - _KNEE))
+            over = np.maximum(light - knee, 0)
+            light -= over * over / (over + (1 - knee))
         view[rows] = to_dtype(srgb().values(light.clip(0, 1)), np.uint16)
     return view
+
+# %% ../../nbs/api/photo/colour.ipynb #ff778f24
+_LOWEST_KNEE, _LOWEST_KNEE_AT = 0.3, 5  # the second is light: 1,000 cd/m²
+_BRIGHTEST_SHARE, _SAMPLES_A_SIDE = 0.1, 256
+
+
+def tone_mapped(rgb: Image, space: Space | None) -> Image:
+    "`rgb` in sRGB, with a roll-off that suits its highlights."
+    if space is None:
+        return rgb
+    step = max(1, max(rgb.shape[:2]) // _SAMPLES_A_SIDE)
+    bright = np.quantile(brightest(space.light(rgb[::step, ::step])), 1 - _BRIGHTEST_SHARE)
+    return srgb_view(rgb, space, float(np.interp(bright, [1, _LOWEST_KNEE_AT], [_KNEE, _LOWEST_KNEE])))
 
 # %% ../../nbs/api/photo/colour.ipynb #bd44f940
 _KEPT_UP_TO, _GONE_FROM = 0.1, 0.5  # shares of a pixel's light removed, between which its hidden light fades

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['DECODERS', 'decode', 'from_pillow']
 
-# %% ../../nbs/api/photo/decoding.ipynb #4c01c4c7
+# %% ../../nbs/api/photo/decoding.ipynb #24374202
 import io
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -102,7 +103,7 @@ def _decode_png(header: Any, data: bytes) -> Reading:
         bits=16 if deep else 0,
     )
 
-# %% ../../nbs/api/photo/decoding.ipynb #6ac71597
+# %% ../../nbs/api/photo/decoding.ipynb #9035b62c
 _AS_RGB = 0  # the matrix of a file that stores RGB as it is, which only lossless files do
 _HDR_NOTES = ("content_light_level", "mastering_display_colour_volume", "ambient_viewing_environment")
 
@@ -138,12 +139,23 @@ def _decode_heif(header: Any, data: bytes) -> Reading:
         iptc=next((block["data"] for block in heif.info["metadata"] if block["type"] == "iptc"), b""),
         lost=_heif_extras(heif.info, data),
     )
-    return replace(reading, orientation=1) if header.format == "HEIF" else reading  # libheif has turned it
+    if header.format == "HEIF":
+        return replace(reading, orientation=1)  # libheif has turned it
+    # Pillow puts the container's orientation into the EXIF, and spoils any text that is not ASCII as it does.
+    return replace(reading, tags=read_tags(heif.info.get("exif") or b"") or reading.tags)
 
-# %% ../../nbs/api/photo/decoding.ipynb #c4ec5036
+# %% ../../nbs/api/photo/decoding.ipynb #dd3fb40f
 def _decode_plain(header: Any, data: bytes) -> Reading:
     lossless = header.format != "WEBP" or b"VP8L" in dict(webp_chunks(data))
     return _reading(header, pillow_pixels(header), encoding=LOSSLESS if lossless else {})
+
+
+def _decode_gif(header: Any, data: bytes) -> Reading:
+    encoding: dict[str, dict[str, Any]] = dict(LOSSLESS)
+    if comment := header.info.get("comment"):
+        encoding["PNG"] = {"texts": {"Comment": comment}}
+    xmp = re.search(rb"\x21\xff\x0bXMP DataXMP([^\x00\x01]*)", data)  # Pillow does not read it
+    return _reading(header, pillow_pixels(header), encoding=encoding, xmp=xmp[1] if xmp else b"")
 
 
 pillow_heif.register_heif_opener()
@@ -154,7 +166,7 @@ DECODERS: dict[str, Callable[[Any, bytes], Reading]] = {
     "AVIF": _decode_heif,
     "HEIF": _decode_heif,
     "BMP": _decode_plain,
-    "GIF": _decode_plain,
+    "GIF": _decode_gif,
 }
 
 

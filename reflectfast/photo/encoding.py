@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUALITY', 'FORMATS', 'Format', 'lost_in', 'encode']
 
-# %% ../../nbs/api/photo/encoding.ipynb #eba207d6
+# %% ../../nbs/api/photo/encoding.ipynb #1c8a68f9
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from PIL.ExifTags import Base
 from PIL.PngImagePlugin import PngInfo
 
 from .arrays import Image, beyond_range, channels, has_alpha, like, to_dtype, to_rgb, white
-from .colour import SRGB_CURVE, is_hdr, make_profile, profile_for, space_of, srgb_view
+from .colour import SRGB_CURVE, is_hdr, make_profile, profile_for, space_of, tone_mapped
 from .containers import SEGMENT_BYTES
 from .copying import Original, copied
 from reflectfast.photo.exif import (
@@ -193,18 +193,21 @@ FORMATS = {
     "HEIF": Format((".heic", ".heif", ".hif"), _encode_heif, code_points=True, iptc=False),
 }
 
-# %% ../../nbs/api/photo/encoding.ipynb #8bc36a36
+# %% ../../nbs/api/photo/encoding.ipynb #037148ca
 def _keeps_floats(metadata: Metadata, format: str) -> bool:
     return format == "TIFF" and metadata.bits > 8
 
 
 def lost_in(pixels: Image, metadata: Metadata, format: str) -> tuple[str, ...]:
     "What a file of this format would lack of the source."
+    texts = metadata.encoding.get("PNG", {}).get("texts", {})
     signs = {
         GAIN: metadata.gain_map and format != "JPEG",
         "HDR highlights": (is_hdr(metadata.code_points) and not FORMATS[format].code_points)
         or (not _keeps_floats(metadata, format) and beyond_range(pixels)),
         "the longest EXIF tags": format == "JPEG" and len(metadata.exif) > SEGMENT_BYTES,
+        "a comment": format != "JPEG" and metadata.encoding.get("JPEG", {}).get("comment"),
+        f"text fields ({', '.join(texts)})": format != "PNG" and texts,
     }
     return metadata.losing(*(thing for thing, present in signs.items() if present)).lost
 
@@ -214,7 +217,7 @@ def _fitted(pixels: Image, metadata: Metadata, format: str) -> tuple[Image, Meta
     target, points = FORMATS[format], metadata.code_points
     if points and not target.code_points:
         if is_hdr(points):
-            pixels = like(srgb_view(to_rgb(pixels), space_of(b"", points)), pixels)
+            pixels = like(tone_mapped(to_rgb(pixels), space_of(b"", points)), pixels)
             metadata = replace(metadata, icc_profile=make_profile(grey=channels(pixels) < 3))
         elif not metadata.icc_profile and space_of(b"", points):
             metadata = replace(metadata, icc_profile=profile_for(points, grey=channels(pixels) < 3))

@@ -64,7 +64,7 @@ class Photo:
 
 PhotoLike = PathLike | PIL.Image.Image | Image | Photo
 
-# %% ../../nbs/api/photo/files.ipynb #99b5ab0c
+# %% ../../nbs/api/photo/files.ipynb #e518de32
 _VIDEO_STARTS = (b"ftypqt", b"ftypisom", b"ftypmp4", b"ftypM4V", b"ftyp3g", b"\x1aE\xdf\xa3", b"AVI LIST")
 _VIDEO = "is a video, not a photo; save the frame that you want as a picture, and clean that"
 
@@ -80,6 +80,21 @@ def _reading(path: Path, data: bytes) -> Reading:
     return read_jxl(path, data) if data.startswith(JXL_STARTS) else decode(data)
 
 
+def _checked(pixels: Image) -> Image:
+    "The pixels of a file, whose floats may pass 1 in the highlights."
+    advice = "export it with 8 or 16 bits, or as floats with white at 1"
+    if pixels.dtype.kind == "i":
+        raise ValueError(f"holds signed integers; {advice}")
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise ValueError(f"holds values that are NaN or infinite; {advice}")
+    if not beyond_range(pixels):
+        return check_image(pixels)
+    if np.median(pixels) > 1:  # another scale, not highlights
+        raise ValueError(f"most of its values are above 1 (up to {pixels.max():.4g}), so white is unknown; {advice}")
+    check_image(pixels.clip(0, 1))
+    return pixels
+
+# %% ../../nbs/api/photo/files.ipynb #f3ac73c6
 def _read_file(path: Path) -> Photo:
     with path.open("rb", buffering=0) as file:
         if not (start := file.read(16)) or any(sign in start for sign in _VIDEO_STARTS):
@@ -98,10 +113,7 @@ def _read_file(path: Path) -> Photo:
         raise
     except Exception as error:  # each codec has exceptions of its own
         raise ValueError(f"is truncated or damaged ({describe(error)})") from error
-    if beyond_range(pixels) and np.isfinite(pixels).all() and np.median(pixels) <= 1:  # highlights, not another scale
-        check_image(pixels.clip(0, 1))
-    else:
-        pixels = check_image(pixels)
+    pixels = _checked(pixels)
     copyable = reading.format in LOSSY and not (reading.format == "WEBP" and PAGES in metadata.lost)
     original = Original(data, pixels, reading.orientation, reading.metadata.icc_profile) if copyable else None
     return Photo(pixels, metadata, reading.format, permissions, original)
@@ -129,7 +141,7 @@ def read_rgb(source: PhotoLike) -> Image:
     "The colour of a photo in three channels, at its own depth."
     return to_rgb(read_photo(source).pixels)
 
-# %% ../../nbs/api/photo/files.ipynb #aa886907
+# %% ../../nbs/api/photo/files.ipynb #d3a63337
 def format_of(path: PathLike) -> str:
     "The format that a file name asks for."
     suffix = Path(path).suffix.lower()
@@ -162,13 +174,22 @@ def write_photo(
             raise ValueError(f"{path}: {describe(error)}") from error
     return path
 
+# %% ../../nbs/api/photo/files.ipynb #2eb1998e
+_END_BYTES = 2**18
 
-def is_marked(path: Path) -> bool:
+
+def is_marked(path: Path, mark: bytes = MARK, *, quick: bool = False) -> bool:
     "Whether the file at `path` is one of our outputs."
     try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            return False
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-            return contents.find(MARK) >= 0
-    except (OSError, ValueError):  # absent, unreadable or empty
+            ends = contents[:_END_BYTES], contents[-_END_BYTES:]
+            cut = any(end.count(b"<rdf:RDF") != end.count(b"</rdf:RDF") for end in ends)
+            if any(mark in end for end in ends):
+                return True
+            return (cut or not quick) and contents.find(mark) >= 0
+    except (OSError, ValueError):  # unreadable or empty
         return False
 
 # %% ../../nbs/api/photo/files.ipynb #25ecb6e3

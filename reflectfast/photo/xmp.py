@@ -48,14 +48,14 @@ def without(xmp: bytes, names: str) -> bytes:
                 _remove(node)
     return root.toxml().encode()
 
-# %% ../../nbs/api/photo/xmp.ipynb #8c8c2b49
+# %% ../../nbs/api/photo/xmp.ipynb #bac1e443
 STALE = (
     r"(xmp|xap):Thumbnails|tiff:Orientation|exif:MakerNote|xmpNote:HasExtendedXMP|G?Camera:(MotionPhoto|MicroVideo)\w*"
     r"|GCamera:(\w*Make[rR]?[nN]ote|hdrp_makernote|RelitInputImageData)|xmlns:hdrgm|xmpGImg:image"
     r"|(hdrgm|HDRGainMap|GImage|GDepth|GAudio|G?Container|Device):\w+"
 )
 LOCATION = (
-    r"(?i)(?!xmlns:)[\w-]+:(GPS\w*|\w*(Latitude|Longt?itude|Altitude)\w*|Location\w*|Sublocation|City|State"
+    r"(?i)(?!xmlns:)[\w-]+:(GPS\w*|\w*(Latitude|Longt?itude|Altitude)\w*|\w*Location\w*|coverage|City|State"
     r"|ProvinceState|Country\w*|WorldRegion)"
 )
 
