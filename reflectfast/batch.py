@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tell', 'remove_files']
 
-# %% ../nbs/api/batch.ipynb #0e9ecaf4
+# %% ../nbs/api/batch.ipynb #1b569429
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,7 @@ from typing import Any
 from .methods.table import DEFAULT_METHOD, MethodLike, resolve_method
 from .photo.arrays import Image
 from .photo.files import PhotoLike, format_of, is_marked, is_photo_name, read_photo, write_photo
-from .photo.metadata import Metadata, marked
+from .photo.metadata import SHEET_MARK, Metadata, marked
 from .planning import Outputs, Plan, outputs_at, plan_run, real
 from .progress import processors, track
 from .removal import check_strength, remove
@@ -24,7 +24,7 @@ from .report import SHEET_SIDE, ContactSheet, Report
 from .separation import Layer
 from .storage import PathLike, clear_partials, describe, listed, require_new
 
-# %% ../nbs/api/batch.ipynb #729a3224
+# %% ../nbs/api/batch.ipynb #609fe7eb
 def _is_folder(output: PathLike) -> bool:
     return Path(output).is_dir() or os.fspath(output).endswith(("/", os.sep)) or not Path(output).suffix
 
@@ -36,7 +36,9 @@ def _is_same(source: Path, output: Path) -> bool:
         return False
 
 
-def _strike_out(plan: Plan, single: bool, overwrite: bool) -> None:
+def _strike_out(plan: Plan, single: bool, overwrite: bool) -> list[Path]:
+    "Returns the outputs that stay as they are."
+    kept = []
     for source, outputs in plan.outputs.items():
         in_place = _is_same(source, outputs["background"])
         if in_place and not overwrite:
@@ -51,8 +53,9 @@ def _strike_out(plan: Plan, single: bool, overwrite: bool) -> None:
                 if spared:
                     plan.unmarked.append(path)
                 if spared or not overwrite:
-                    del outputs[layer]
+                    kept.append(outputs.pop(layer))
     plan.unmarked = list(dict.fromkeys(plan.unmarked))
+    return kept
 
 # %% ../nbs/api/batch.ipynb #093e0b7e
 @dataclass
@@ -93,7 +96,7 @@ class _Job:
             cause = describe(error)
             return _Outcome(cause if cause.startswith(f"{source}:") else f"{source}: {cause}")
 
-# %% ../nbs/api/batch.ipynb #24f570b6
+# %% ../nbs/api/batch.ipynb #dfeeb091
 _MOST_THREADS = 8
 Tell = Callable[[str], None]
 
@@ -101,7 +104,7 @@ Tell = Callable[[str], None]
 def _run(
     plan: Plan, job: _Job, single: bool, on_failure: Tell | None, on_note: Tell | None
 ) -> tuple[Report, ContactSheet]:
-    report, sheet = Report(passed_over=plan.passed_over, unmarked=plan.unmarked), ContactSheet()
+    report, sheet = Report(passed_over=plan.passed_over, unmarked=plan.unmarked, earlier=plan.earlier), ContactSheet()
     with ThreadPoolExecutor(min(processors(), _MOST_THREADS)) as pool:
         outcomes = zip(plan.outputs, pool.map(job, plan.outputs, plan.outputs.values()), strict=True)
         try:
@@ -126,16 +129,16 @@ def _run(
             pool.shutdown(cancel_futures=True)
     return report, sheet
 
-# %% ../nbs/api/batch.ipynb #7232da5c
+# %% ../nbs/api/batch.ipynb #dcfd9ef5
 def _check_sheet(path: Path, plan: Plan, overwrite: bool) -> None:
     format_of(path)
     if any(real(path) == real(output) for outputs in plan.outputs.values() for output in outputs.values()):
         raise ValueError(f"{path}: is also the name of a photo's output; choose another for the contact sheet")
     if path.is_file() and not is_marked(path):
         raise FileExistsError(f"{path}: already exists and is not one of our outputs; choose another name")
-    require_new(path, overwrite=overwrite)
+    require_new(path, overwrite=overwrite or is_marked(path, SHEET_MARK))
 
-# %% ../nbs/api/batch.ipynb #748395b3
+# %% ../nbs/api/batch.ipynb #b5549356
 def remove_files(
     inputs: PathLike | Sequence[PathLike],  # photos and folders
     output: PathLike | None = None,  # a folder, or a file for a single photo
@@ -167,7 +170,7 @@ def remove_files(
     if sheet_path:
         _check_sheet(sheet_path, plan, overwrite)
     folders = {outputs["background"].parent for outputs in plan.outputs.values()}
-    _strike_out(plan, single, overwrite)
+    kept = _strike_out(plan, single, overwrite)
     check_strength(strength)
     removal = {"method": resolve_method(method), "strength": strength} | marks
     removal |= {name: read_photo(path) for name, path in files.items()}
@@ -175,8 +178,8 @@ def remove_files(
         clear_partials(folder)
     job = _Job(removal, named_format, overwrite, strip_location, bool(sheet_path))
     report, sheet = _run(plan, job, single, on_failure, on_note)
+    report.overwrite, report.unstripped = overwrite, kept if strip_location else []
     if sheet_path and sheet.rows:
-        write_photo(
-            sheet_path, sheet.figure().pixels, marked(Metadata()), overwrite=overwrite, permissions=sheet.permissions
-        )
+        metadata, replace = marked(marked(Metadata()), SHEET_MARK), overwrite or is_marked(sheet_path, SHEET_MARK)
+        write_photo(sheet_path, sheet.figure().pixels, metadata, overwrite=replace, permissions=sheet.permissions)
     return report

@@ -21,7 +21,7 @@ from typing import Any
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #31031b3e
+# %% ../nbs/api/cli.ipynb #f11569f4
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
@@ -55,8 +55,8 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
         metavar="FILE",
         help="change only here: white on black, a transparent layer or a painted copy; grey means in part",
     )
-    add("--reflection-marks", metavar="FILE", help="the same, painted where you see a reflection")
-    add("--background-marks", metavar="FILE", help="the same, painted on what belongs to the scene")
+    add("--reflection-marks", metavar="FILE", help="a hint, painted where you see a reflection; same forms as --mask")
+    add("--background-marks", metavar="FILE", help="a hint, painted on what belongs to the scene; same forms as --mask")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
         add(f"--{layer}", action="append_const", const=layer, dest="layers", help=f"also save {what}, as NAME-{layer}")
     add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")

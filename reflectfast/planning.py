@@ -59,7 +59,7 @@ def _names(photos: Sequence[Path]) -> dict[Path, tuple[str, str]]:
             names[path] = f"{path.stem}-{path.suffix[1:]}", names[path][1]
     return names
 
-# %% ../nbs/api/planning.ipynb #d6454764
+# %% ../nbs/api/planning.ipynb #a9c5348c
 _OTHER_PICTURES = {".dds", ".eps", ".exr", ".hdr", ".ico", ".j2k", ".jp2", ".jxr", ".pbm", ".pcx", ".pgm", ".pnm"}
 _OTHER_PICTURES |= {".ppm", ".psb", ".psd", ".qoi", ".svg", ".tga", ".xcf"}
 
@@ -71,9 +71,10 @@ class Plan:
     outputs: dict[Path, Outputs] = field(default_factory=dict)  # by photo
     passed_over: list[Path] = field(default_factory=list)  # videos, and pictures that cannot be read
     unmarked: list[Path] = field(default_factory=list)  # files with an output's name that we may not have written
+    earlier: list[Path] = field(default_factory=list)  # our own outputs that were found among the photos
 
 
-def _photos(inputs: list[Path], output: Path | None, passed_over: list[Path]) -> dict[Path, Path]:
+def _photos(inputs: list[Path], output: Path | None, plan: Plan) -> dict[Path, Path]:
     "Each photo once, with its path below the input that it came from."
     photos: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
@@ -87,7 +88,10 @@ def _photos(inputs: list[Path], output: Path | None, passed_over: list[Path]) ->
             if not found:
                 only = f", only videos or other pictures such as {others[0].name}" if others else ""
                 raise ValueError(f"{given}: holds no photos{only}")
-            passed_over += others
+            ours = {path for path, _ in found if path.suffix.lower() not in SAVED_AS and is_marked(path, quick=True)}
+            found = [(path, below) for path, below in found if path not in ours]
+            plan.passed_over += others
+            plan.earlier += sorted(ours)
         for path, below in found:
             photos.setdefault(real(path.parent) / path.name, (path, below))
     return dict(photos.values())
@@ -108,11 +112,11 @@ def _refuse_collisions(outputs: dict[Path, Outputs], unmarked: list[Path]) -> No
             if inputs.get(real(output), path) != path:
                 raise ValueError(f"the output for {path} would replace the input {output}; choose another folder")
 
-# %% ../nbs/api/planning.ipynb #c0e5429b
+# %% ../nbs/api/planning.ipynb #8861f811
 def plan_run(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], ignored: Sequence[Path] = ()) -> Plan:
     "The outputs for the photos in `inputs`, in `folder` or beside each. `ignored` files are not photos."
     plan, not_photos = Plan(), set(map(real, ignored))
-    photos = _photos(inputs, folder, plan.passed_over)
+    photos = _photos(inputs, folder, plan)
     names, places = _names(list(photos)), {real(path): path for path in photos}
 
     def outputs(path: Path, layers: Sequence[Layer]) -> Outputs:
@@ -120,9 +124,11 @@ def plan_run(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], i
         name = _name(stem, suffix if folder else f"-clean{suffix}")
         return outputs_at((folder / photos[path] if folder else path).with_name(name), stem, layers)
 
+    expected = not_photos | set(places)  # files of ours that this run accounts for in another way
     for path in photos:
         for layer, output in outputs(path, ["reflection", "side-by-side"]).items():
-            if (namesake := places.get(real(output), path)) == path:
+            expected.add(place := real(output))
+            if (namesake := places.get(place, path)) == path:
                 continue
             if folder and layer == "background" and path.suffix == output.suffix:  # another input, not a namesake
                 continue
@@ -131,5 +137,6 @@ def plan_run(inputs: list[Path], folder: Path | None, layers: Sequence[Layer], i
             if ours or layer == "background":
                 not_photos.add(real(namesake))
     plan.outputs = {path: outputs(path, layers) for path in photos if real(path) not in not_photos}
+    plan.earlier = [path for path in dict.fromkeys(plan.earlier) if real(path) not in expected]
     _refuse_collisions(plan.outputs, [] if folder else plan.unmarked)
     return plan

@@ -15,7 +15,7 @@ import cv2
 from .display import Figure, grid
 from .photo.arrays import Image
 
-# %% ../nbs/api/report.ipynb #68a1b1d1
+# %% ../nbs/api/report.ipynb #2eca8a7e
 _NAMES_SHOWN = 20
 
 
@@ -35,11 +35,19 @@ class Report:
     lost: dict[Path, tuple[str, ...]] = field(default_factory=dict)  # inputs, with what their outputs lack
     passed_over: list[Path] = field(default_factory=list)  # videos, and pictures in formats that are not read
     unmarked: list[Path] = field(default_factory=list)  # files with an output's name but not its mark; never replaced
+    earlier: list[Path] = field(default_factory=list)  # our own outputs that were found among the photos, and left
+    unstripped: list[Path] = field(default_factory=list)  # outputs that were skipped while locations were stripped
+    overwrite: bool = False  # whether the run was allowed to replace our outputs
 
     def notes(self) -> list[str]:
         "A line for each kind of thing that was left behind."
         counts = Counter(thing for things in self.lost.values() for thing in things)
         lines = [f"not carried over from {count} photo{'s' * (count > 1)}: {thing}" for thing, count in counts.items()]
+        if self.unstripped:
+            advice = "" if self.overwrite else " (--overwrite replaces ours)"
+            lines.append(f"location NOT stripped from the skipped outputs{advice}: {_named(self.unstripped)}")
+        if self.earlier:
+            lines.append(f"passed over {len(self.earlier)} of our own outputs; name one to clean it again")
         if self.passed_over:
             lines.append(f"passed over, as videos or in formats that are not read: {_named(self.passed_over)}")
         if self.unmarked:
@@ -48,9 +56,10 @@ class Report:
         return lines
 
     def __str__(self) -> str:
+        advice = "" if self.overwrite else "; --overwrite replaces ours"
         counts = {
             "had no reflection": self.unchanged,
-            "skipped (output exists; --overwrite replaces ours)": self.skipped,
+            f"skipped (output exists{advice})": self.skipped,
             "failed": self.failed,
         }
         parts = [f"{len(self.written) - len(self.unchanged)} cleaned"]

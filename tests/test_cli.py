@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import reflectfast as rf
+from reflectfast.editor.album import open_album
 from reflectfast.methods.interface import Function
 from reflectfast.methods.table import METHODS
 from reflectfast.photo import files
@@ -281,3 +282,42 @@ def test_heavy_libraries_stay_unloaded(tmp_path, put, arguments, absent):
 def test_the_benchmark_runs(cli):
     status, output, _ = cli("benchmark", "--quick")
     assert status == 0 and len(output.splitlines()) > 10 and all(" × " in line for line in output.splitlines())
+
+
+def test_our_own_outputs_are_not_photos_unless_named(cli, put):
+    put("in/a.jpg")
+    cli("remove", "in", *FAST)
+    cli("remove", "in", "-o", "in/out", *FAST)
+    summary = cli("remove", "in", "-o", "in/out2", *FAST)[1]
+    assert summary.startswith("1 cleaned\npassed over 2 of our own outputs") and listing("in/out2") == ["a.jpg"]
+    assert [page.path.name for page in open_album("in")] == ["a.jpg"]
+    with pytest.raises(ValueError, match="only our own outputs"):
+        open_album("in/out")
+    assert cli("remove", "in/out", "in/a-clean.jpg", "-o", "again", *FAST)[0] == 0
+    assert listing("again") == ["a-clean.jpg"]
+
+
+def test_skipped_outputs_are_said_to_keep_their_location(cli, put):
+    put("in/a.jpg")
+    assert "NOT stripped" not in cli("remove", "in", *FAST)[1]
+    last = cli("remove", "in", "--strip-location", *FAST)[1].splitlines()[-1]
+    assert "NOT stripped" in last and last.endswith("a-clean.jpg")
+    assert cli("remove", "in", "--strip-location", "--overwrite", *FAST)[1] == "1 cleaned\n"
+
+
+def test_only_an_earlier_contact_sheet_is_replaced_unasked(cli, put):
+    command = ("remove", "in", *FAST, "--contact-sheet")
+    put("in/a.jpg", "other.jpg")
+    cli(*command, "in/sheet.jpg")
+    first = Path("in/sheet.jpg").read_bytes()
+    assert cli(*command, "in/sheet.jpg")[0] == 0 and Path("in/sheet.jpg").read_bytes() == first
+    put("in/b.jpg")
+    assert cli(*command, "in/sheet.jpg")[1].startswith("1 cleaned, 1 skipped")
+    assert Path("in/sheet.jpg").read_bytes() != first
+    cli("remove", "other.jpg", *FAST)
+    assert "already exists" in cli(*command, "other-clean.jpg")[2]
+
+
+def test_overwrite_is_not_advised_when_it_was_given(cli, put):
+    put("in/a.jpg", "in/a-clean.jpg")
+    assert "--overwrite" not in (summary := cli("remove", "in", "--overwrite", *FAST)[1]) and "1 skipped" in summary

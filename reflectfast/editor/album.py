@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['Page', 'open_album', 'Inbox']
 
-# %% ../../nbs/api/editor/album.ipynb #0d1faa82
+# %% ../../nbs/api/editor/album.ipynb #85e71c68
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .saving import MARK_OPTIONS
 from .strokes import Stroke
-from ..photo.files import Photo, PhotoLike, list_photos, read_photo
+from ..photo.files import Photo, PhotoLike, is_marked, list_photos, read_photo
 
-# %% ../../nbs/api/editor/album.ipynb #c37152a0
+# %% ../../nbs/api/editor/album.ipynb #fcf139e1
 @dataclass
 class Page:
     "One photo of an album."
@@ -28,16 +27,17 @@ class Page:
 
 
 def open_album(given: PhotoLike) -> list[Page]:
-    "A page for a photo, or for each photo in a folder. Saved marks are not photos."
+    "A page for a photo, or for each photo in a folder. Our own outputs, such as saved marks, are left out."
     if not isinstance(given, str | os.PathLike):
         return [Page(Path.cwd() / "photo.png", read_photo(given))]
     path = Path(given).expanduser().absolute()
     if not path.is_dir():
         path.stat()  # a wrong path is an error at once
         return [Page(path, path)]
-    marks = tuple(f"-clean-{option}.png" for option in MARK_OPTIONS.values())
-    if not (pages := [Page(photo, photo) for photo in list_photos(path) if not photo.name.endswith(marks)]):
-        raise ValueError(f"{given}: holds no photos")
+    photos = list_photos(path)
+    if not (pages := [Page(photo, photo) for photo in photos if not is_marked(photo, quick=True)]):
+        only = ", only our own outputs; name one to edit it again" if photos else ""
+        raise ValueError(f"{given}: holds no photos{only}")
     return pages
 
 # %% ../../nbs/api/editor/album.ipynb #f6068e7e

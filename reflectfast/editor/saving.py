@@ -34,7 +34,7 @@ def targets(draft: Draft, source: Path, name: str, *, marks: bool) -> dict[str, 
     painted = (layer for layer in layers if getattr(draft.marks, layer) is not None)
     return {"photo": photo} | {layer: photo.with_name(f"{photo.stem}-{layers[layer]}.png") for layer in painted}
 
-# %% ../../nbs/api/editor/saving.ipynb #ad8ea16f
+# %% ../../nbs/api/editor/saving.ipynb #bf675e71
 def save(draft: Draft, strength: float, source: Path, files: dict[str, Path], *, replace: list[str]) -> tuple[str, ...]:
     "Write the `files` that `targets` named, or none if one exists that is not in `replace`. Returns what is lost."
     for path in files.values():
@@ -56,4 +56,4 @@ def command(source: Path, method: str, strength: float, files: dict[str, Path]) 
     words = ["reflectfast", "remove", str(source), "--method", method, "--strength", f"{strength:g}"]
     for layer in sorted(files.keys() & MARK_OPTIONS):
         words += [f"--{MARK_OPTIONS[layer]}", str(files[layer])]
-    return shlex.join(words)
+    return shlex.join([*words, "-o", str(files["photo"]), "--overwrite"])
