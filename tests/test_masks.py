@@ -85,3 +85,25 @@ def test_a_mask_fades_at_the_end_of_a_panorama(panorama):
     large[:, -2:], mask[:, :400] = large[:, 1::-1], True
     kept = rf.remove(large, method=blacken, mask=mask).background.sum(axis=(0, 2)) / large.sum(axis=(0, 2))
     assert kept[0] > 0.75 and kept[0] == pytest.approx(kept[399], abs=0.02) and kept[200] == 0
+
+
+@pytest.mark.parametrize("base", ["grey canvas", "grey copy", "brighter", "darker", "erased", "erased to black"])
+@pytest.mark.parametrize("radius", [70, 150])
+def test_only_the_paint_is_selected_whatever_it_is_on(tmp_path, base, radius):
+    photo = samples.coffee()
+    paint = cv2.circle(np.zeros(photo.shape[:2], np.uint8), (200, 200), radius, 1, -1)[..., None] > 0
+    bases = {"grey canvas": photo * 0 + 128, "grey copy": photo.mean(2, keepdims=True).astype(np.uint8)}
+    bases |= {"brighter": cv2.convertScaleAbs(photo, alpha=1.1), "darker": cv2.convertScaleAbs(photo, alpha=0.85)}
+    if base in bases:
+        colour = np.uint8([200, 0, 0] if "grey" in base else [0, 90, 255])
+        Image.fromarray(np.where(paint, colour, bases[base])).save(path := tmp_path / "mask.jpg", quality=90)
+    else:
+        left = photo if base == "erased" else photo * ~paint
+        Image.fromarray(np.dstack([left, ~paint * np.uint8(255)])).save(path := tmp_path / "mask.png")
+    changed = rf.remove(photo, method=blacken, mask=path).reflection.any(axis=2, keepdims=True)
+    assert (changed & paint).sum() > 0.9 * (changed | paint).sum()
+
+
+def test_another_photo_in_greys_is_no_mask():
+    with pytest.raises(ValueError, match="another photo"):
+        rf.remove(samples.coffee(), method=blacken, mask=resize(samples.camera(), 400, 600))
