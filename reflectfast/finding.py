@@ -78,14 +78,14 @@ def _near(marks: Image) -> Image:
 def _shipped_remover() -> Network:
     return replace(load_network("fast"), second_view=0.625)
 
-# %% ../nbs/api/finding.ipynb #7f8dead2
+# %% ../nbs/api/finding.ipynb #410db32c
 @dataclass(frozen=True)
 class Guided(Method):
     "A `remover` that is told what a `finder` found."
 
     finder: Callable[[Image], Image] = field(default_factory=load_finder)
     remover: Network = field(default_factory=_shipped_remover)
-    caution: float = 150.0  # chosen on validation photos; higher spares more clean photos and leaves more reflections
+    caution: float = 120.0  # chosen on validation photos; higher spares more clean photos and leaves more reflections
 
     def __post_init__(self) -> None:
         if not 0 < self.caution < np.inf:

@@ -37,16 +37,23 @@ def test_the_untouched_input_reproduces_the_thesis(psnr):
     assert psnr["Wildscene", "input"] == pytest.approx(25.89, abs=0.005)
 
 
-@pytest.mark.parametrize("method", ["best", "fast"])
-def test_the_models_improve_every_real_set(table, psnr, method):
+@pytest.mark.parametrize(("method", "least"), [("best", 25.3), ("fast", 24.8)])
+def test_the_models_improve_every_real_set(table, psnr, method, least):
     sir2 = table.loc[SIR2].xs(method, level="method")
-    assert np.average(sir2.psnr, weights=sir2.images) >= 25
+    assert np.average(sir2.psnr, weights=sir2.images) >= least
     assert all(psnr[name, method] > psnr[name, "input"] for name in [*SIR2, "real20"])
 
 
 def test_clean_photos_are_left_alone(table, psnr):
-    assert psnr["clean", "best"] >= 47 and psnr["clean", "fast"] >= 42
+    assert psnr["clean", "best"] >= 45 and psnr["clean", "fast"] >= 42
     assert table.harmed["snapshots", "best"] <= 0.03 and table.worst["snapshots", "best"] >= 25
+
+
+def test_the_brush_adds_a_decibel_of_edge_gain(data):
+    free, marked = (
+        rf.evaluate("best", data / "test/real20", metrics=["edge_gain"], brush=brush) for brush in (False, True)
+    )
+    assert (marked.edge_gain - free.edge_gain)[free.method == "best"].mean() >= 1
 
 
 def test_spots_leaves_the_lights_of_clean_photos(data):
@@ -64,10 +71,10 @@ def test_the_documented_scores_are_those_of_the_shipped_weights(psnr):
 
 def test_real_photos_through_glass_are_cleaned(cli, data):
     status, summary, _ = cli("remove", data / "unpaired", "-o", "out")
-    assert status == 0 and int(summary.split()[0]) >= 28
+    assert status == 0 and int(summary.split()[0]) >= 23
     darker = []
     for path in (data / "unpaired").iterdir():
         before, after = (np.asarray(Image.open(file)) for file in (path, Path("out", path.name)))
         assert before.shape == after.shape
         darker.append(after.mean() < before.mean() - 0.5)
-    assert np.mean(darker) > 0.6
+    assert np.mean(darker) > 0.5

@@ -123,7 +123,7 @@ def evaluate(
                 rows.append(place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo})
     return _flag(pd.DataFrame(rows), ["dataset", "image"])
 
-# %% ../../nbs/api/evaluation/tables.ipynb #2f6e0c52
+# %% ../../nbs/api/evaluation/tables.ipynb #4b447dbb
 HARMED_BELOW = 30.0  # dB against the photo itself
 
 
@@ -135,7 +135,7 @@ def _harm(clean: pd.DataFrame) -> pd.DataFrame:
 
 def summarize(scores: pd.DataFrame) -> pd.DataFrame:
     "The mean of each score, by data set and method."
-    is_clean = scores.get("clean", pd.Series(False, scores.index))
+    is_clean = scores.reindex(columns=["clean"]).clean.eq(True)  # a table from an earlier release lacks the column
     clean, paired = scores[is_clean], scores[~is_clean]
     if paired.dataset.nunique() > 1:
         scores = pd.concat([scores, paired.assign(dataset="all")])
