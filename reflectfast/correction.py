@@ -16,7 +16,7 @@ import numpy as np
 from .photo.arrays import Image, white
 from .progress import processors
 
-# %% ../nbs/api/correction.ipynb #cda186a0
+# %% ../nbs/api/correction.ipynb #3d485bc7
 class Correction(NamedTuple):
     "Float32 maps of height × width × 3. The offset is on the scale of [0, 1]."
 
@@ -25,7 +25,7 @@ class Correction(NamedTuple):
 
 
 _STRIP_PIXELS = 64_000
-_PIXELS_PER_THREAD = 1_000_000  # below this, starting a thread costs more than it saves
+_PIXELS_PER_THREAD = 4_000_000  # below this, strips are so short that threads only wait for each other
 
 
 def _strips(correction: Correction, height: int, width: int, rows: Image) -> Iterator[tuple[slice, Image, Image]]:

@@ -33,8 +33,8 @@ class _Settled(Method):
 
     estimator = look  # a panorama's edit is joined already
 
-# %% ../../nbs/api/editor/draft.ipynb #05b767e0
-PREVIEW_SIDE = 1600  # in pixels
+# %% ../../nbs/api/editor/draft.ipynb #abcd6e6a
+PREVIEW_SIDE = 1280  # in pixels
 
 
 class Draft:
