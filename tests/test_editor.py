@@ -26,6 +26,7 @@ from PIL.ExifTags import Base
 from playwright.sync_api import expect, sync_playwright
 
 import reflectfast as rf
+from reflectfast.masks import scale_mask
 from reflectfast.photo.files import read_rgb
 
 WINDOW = Path(__file__).parent.parent / "data/window.jpg"
@@ -263,6 +264,7 @@ def test_touch_and_keyboard_paint_and_erase(browser, folder):
     reflection, keep = (
         read_rgb(folder / f"a-clean-{kind}-marks.png")[..., 0] > 0 for kind in ("reflection", "background")
     )
+    reflection, keep = (scale_mask(marks, 1067, 1600) for marks in (reflection, keep))  # whatever the preview's size
     assert reflection[:, 150:450].any(axis=0).all() and not reflection[:, 600:].any()
     assert keep[533, 800:1100].all() and not keep[533, 1200] and not keep[:, :700].any()
 
