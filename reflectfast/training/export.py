@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_method', 'check_exportable', 'export_model', 'export']
 
-# %% ../../nbs/api/training/export.ipynb #f3232275
+# %% ../../nbs/api/training/export.ipynb #6e9e5f71
 import copy
 from dataclasses import asdict
 from functools import partial
@@ -16,6 +16,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from ..collection.merger import MERGER_INPUTS, MERGER_OUTPUTS, Predict
 from ..finding import FINDER_SIZE, Guided
 from ..inference import MODEL_FORMAT, STRIDE, check_working_size
 from ..marks import HINT_CHANNELS
@@ -25,18 +26,37 @@ from ..storage import PathLike, atomic, require_new, write_record
 from .graphs import point_at, quantized, trace, verify
 from .models.finder import Finder
 from .models.generator import WORKING_SIZE, as_network, correction, evaluating, hint_channels
+from .models.merger import Merger
 
-# %% ../../nbs/api/training/export.ipynb #9dd33862
+# %% ../../nbs/api/training/export.ipynb #77af7f8c
 def _maps(finder: Finder, image: Image) -> Image:
     with evaluating(finder) as device:
         return finder(torch.from_numpy(image).to(device)).cpu().numpy()
 
 
-def as_method(model: nn.Module, working_size: int = WORKING_SIZE, second_view: float = 0.0) -> Method:
-    "Any network that can be trained here, as the method that its export would be."
+class _MergerContract(nn.Module):
+    def __init__(self, model: Merger) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, image: Tensor, single: Tensor, views: Tensor) -> tuple[Tensor, ...]:
+        merged = self.model.merge(image, single, views[None])
+        return tuple(merged[name] for name in MERGER_OUTPUTS)
+
+
+def _plan(merger: Merger, *inputs: Image) -> list[Image]:
+    with evaluating(merger) as device:
+        outputs = _MergerContract(merger)(*(torch.from_numpy(array).to(device) for array in inputs))
+        return [output.cpu().numpy() for output in outputs]
+
+
+def as_method(model: nn.Module, working_size: int = WORKING_SIZE, second_view: float = 0.0) -> Method | Predict:
+    "Any network that can be trained here, as what its export would load as."
+    if isinstance(model, Merger):
+        return partial(_plan, model)
     return Guided(partial(_maps, model)) if isinstance(model, Finder) else as_network(model, working_size, second_view)
 
-# %% ../../nbs/api/training/export.ipynb #0d742de9
+# %% ../../nbs/api/training/export.ipynb #d2fa4947
 class _Contract(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -48,7 +68,23 @@ class _Contract(nn.Module):
         return correction(self.model, image if other is None else torch.cat([image, other], 1))
 
 
+def _traced_merger(model: Merger) -> Any:
+    random = torch.Generator().manual_seed(0)
+
+    def inputs(references: int, rows: int, columns: int) -> dict[str, Tensor]:
+        shapes = zip(MERGER_INPUTS, [(1, 3), (1, 3), (references, 4)], strict=True)
+        return {name: torch.rand(*shape, rows * STRIDE, columns * STRIDE, generator=random) for name, shape in shapes}
+
+    sides = {2: STRIDE * torch.export.Dim("rows"), 3: STRIDE * torch.export.Dim("columns")}
+    axes = [sides, sides, sides | {0: torch.export.Dim("references")}]
+    graph = trace(_MergerContract(model), inputs(2, 3, 5), list(MERGER_OUTPUTS), axes)
+    verify(graph, _MergerContract(model), inputs(1, 4, 2))
+    return graph
+
+
 def _traced(model: nn.Module) -> Any:
+    if isinstance(model, Merger):
+        return _traced_merger(model)
     if isinstance(model, Finder):
         image = torch.zeros(1, 3, FINDER_SIZE, FINDER_SIZE)
         return trace(_Contract(model), {"image": image, "tokens": model.trunk(image)}, ["maps"])
@@ -63,7 +99,7 @@ def _traced(model: nn.Module) -> Any:
         for rows, columns in [(3, 5), (4, 2)]
     )
     sides = {2: STRIDE * torch.export.Dim("rows"), 3: STRIDE * torch.export.Dim("columns")}
-    graph = trace(_Contract(model), shown, ["gain", "offset"], sides)
+    graph = trace(_Contract(model), shown, ["gain", "offset"], [sides] * len(shown))
     verify(graph, _Contract(model), tried)
     return graph
 
@@ -79,7 +115,7 @@ def check_exportable(model: nn.Module) -> None:
     "Fail now if the export would, and not after hours of training."
     _traced(_for_export(model))
 
-# %% ../../nbs/api/training/export.ipynb #4934da40
+# %% ../../nbs/api/training/export.ipynb #25bb1280
 def _stored(weight: Tensor) -> Tensor:
     half = weight.is_floating_point() and weight.ndim > 1 and weight.half().isfinite().all()
     return weight.half() if half else weight.clone()  # a copy, since tied weights may not share their memory
@@ -101,6 +137,8 @@ def export_model(
             trace(model.trunk, {"image": torch.zeros(1, 3, FINDER_SIZE, FINDER_SIZE)}, ["tokens"])
         )
         manifest |= {"finder": True}
+    elif isinstance(model, Merger):
+        manifest |= {"merger": True}
     else:
         manifest |= {"working_size": working_size, "second_view": second_view}
     (folder / "model.json").unlink(missing_ok=True)  # no manifest, no model: a killed export is never half used

@@ -18,14 +18,14 @@ from torch import Tensor, nn
 
 from ..storage import describe
 
-# %% ../../nbs/api/training/graphs.ipynb #5c46a031
+# %% ../../nbs/api/training/graphs.ipynb #20731853
 def _spare_weights(node: Any) -> bool | None:
     "A linear layer transposes its weight, and folding that would store the weight a second time."
     return False if node.op_type == "Transpose" else None
 
 
-def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], sides: dict[int, Any] | None = None) -> Any:
-    "The ONNX model of `module`. `sides` are the axes of the inputs that may have other sizes."
+def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], axes: list[dict] | None = None) -> Any:
+    "The ONNX model of `module`. `axes` are those of each input that may have other sizes."
     import onnxscript.optimizer
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -36,7 +36,7 @@ def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], side
                 tuple(inputs.values()),
                 input_names=list(inputs),
                 output_names=outputs,
-                dynamic_shapes=[sides] * len(inputs) if sides else None,
+                dynamic_shapes=axes,
                 optimize=False,  # it would fold the weights into new tensors
                 verbose=False,
             )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['build_learner', 'train']
 
-# %% ../../nbs/api/training/learner.ipynb #4742ef83
+# %% ../../nbs/api/training/learner.ipynb #a1f26abd
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -30,12 +30,12 @@ from reflectfast.training.recipes.objects import (
     build_generator,
     build_loss,
     build_optimizer,
+    build_validation,
 )
 from .records import claim_folder
 from .sources import find_sources, preload
-from .validation import ValidationSets
 
-# %% ../../nbs/api/training/learner.ipynb #845dd5bb
+# %% ../../nbs/api/training/learner.ipynb #9fe54bbf
 def build_learner(
     recipe: Recipe,
     photos: PathLike | None = None,
@@ -45,7 +45,7 @@ def build_learner(
 ) -> Any:
     "A `Learner` on clean `photos` and real `pairs`. With a `folder` it keeps records there, and resumes from them."
     training, aside = find_sources(photos, listed(pairs), aside=recipe.aside)
-    examples, sets = build_examples(recipe, training), ValidationSets(aside, recipe.validation)
+    examples, sets = build_examples(recipe, training), build_validation(recipe, aside)
     resuming = bool(folder and Path(folder, "checkpoint.pt").exists())
     if not resuming:  # or they have all been read before
         preload(training)
@@ -59,7 +59,7 @@ def build_learner(
         build_loss(recipe),
         cbs=build_callbacks(recipe, network, dls.device) + ([Synchronize()] if processes > 1 else []),
         progress_bar=False,
-        metrics=None if recipe.generator == "finder" else psnr,
+        metrics=None if recipe.generator in ("finder", "merger") else psnr,
         path=folder,
         **build_optimizer(recipe, network),
     )

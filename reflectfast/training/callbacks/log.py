@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Log']
 
-# %% ../../../nbs/api/training/callbacks/log.ipynb #368db000
+# %% ../../../nbs/api/training/callbacks/log.ipynb #5452b5ef
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,20 @@ from typing import Any
 import pandas as pd
 import torch
 
-from ...photo.arrays import Image
 from ...photo.files import write_photo
 from ...progress import track
 from ...storage import atomic
 from .base import ExtraLoss, RunCallback
-from ..validation import ValidationSets
+from ..validation import ValidationBursts, ValidationSets
 
-# %% ../../../nbs/api/training/callbacks/log.ipynb #a2ea8c27
+# %% ../../../nbs/api/training/callbacks/log.ipynb #3b276418
 class Log(RunCallback):
     "After each epoch, scores what `method` returns and adds a row to `rows`. With a `folder` it writes them there."
 
     order = 70  # after fastai's schedules
 
     def __init__(
-        self, sets: ValidationSets, method: Callable[[], Callable[[Image], Image]], folder: Path | None = None
+        self, sets: ValidationSets | ValidationBursts, method: Callable[[], Any], folder: Path | None = None
     ) -> None:
         self.sets, self.method, self.folder = sets, method, folder
         self.report: Callable[[str], None] = lambda line: None  # is told each row as a line of text

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['forgive_veil', 'NamedTargets']
 
-# %% ../../../nbs/api/training/callbacks/targets.ipynb #60d34222
+# %% ../../../nbs/api/training/callbacks/targets.ipynb #d15f0f6f
 import inspect
 from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
+from fastai.torch_core import to_float
 from torch import Tensor
 
 from .base import LearnerCallback
@@ -23,7 +24,7 @@ def forgive_veil(estimate: Tensor, truth: Tensor, trusted: Tensor) -> Tensor:
     error, share = (F.interpolate(part, truth.shape[2:], mode="bilinear") for part in (error, share))
     return estimate + masked * (error / share.clamp(1e-6)).relu()
 
-# %% ../../../nbs/api/training/callbacks/targets.ipynb #eb485555
+# %% ../../../nbs/api/training/callbacks/targets.ipynb #4b38afe8
 def _asked_for(function: Callable, given: int, targets: dict[str, Tensor]) -> tuple[Tensor, ...]:
     "The arguments of `function` after its first `given`, as far as they are targets."
     try:
@@ -64,4 +65,4 @@ class NamedTargets(LearnerCallback):
 
     def after_loss(self) -> None:
         if self.learn.batch_targets:
-            self.learn.pred, self.learn.yb = self.prediction.float(), self.learn.yb[:1]
+            self.learn.pred, self.learn.yb = to_float(self.prediction), self.learn.yb[:1]

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Target', 'transplant', 'hardest_first', 'usable_mix', 'Layers', 'reflection_layer', 'check_shares', 'Examples']
 
-# %% ../../../nbs/api/training/data/examples.ipynb #59915051
+# %% ../../../nbs/api/training/data/examples.ipynb #4f490405
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ def check_shares(**shares: float) -> None:
         if not 0 <= share <= 1:
             raise ValueError(f"{name} must be between 0 and 1, not {share}")
 
-# %% ../../../nbs/api/training/data/examples.ipynb #2fef018d
+# %% ../../../nbs/api/training/data/examples.ipynb #779836ff
 @dataclass
 class Examples:
     "`examples[n]` is a mixture and a dict of its targets, each size × size × channels."
@@ -126,6 +126,12 @@ class Examples:
             raise ValueError("real pairs were given, but the mix has no share for them; add pairs:WEIGHT")
         self._kinds = usable_mix(self.mix, self.sources, self.pair_share)
         self._masked = any(pair.mask for pair in self.sources.pairs)
+
+    def for_validation(self, aside: Sources) -> "Examples":
+        "Their like, made from `aside`."
+        # A source that is too small to spare anything leaves its kinds out, and `mix` may have no others.
+        mix = {"glass-ideal": 1e-9, "pairs": 1e-9} | {kind: weight for kind, weight in self.mix.items() if weight}
+        return replace(self, sources=aside, mix=mix, early_images=0, hard_share=0, seed=0)
 
     def __getitem__(self, number: int) -> tuple[Image, dict[str, Image]]:
         rng = np.random.default_rng([self.seed, number])

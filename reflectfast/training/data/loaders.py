@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Example', 'Batch', 'Epoch', 'MixtureLoader', 'loaders_for', 'mixture_loaders']
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #06ab53a2
+# %% ../../../nbs/api/training/data/loaders.ipynb #115cb8d1
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,11 +20,12 @@ from torch import Tensor
 from ...photo.arrays import Image
 from ...progress import processors
 from ...storage import PathLike, listed
+from .bursts import Bursts
 from .examples import Examples
 from ..hardware import placement, prepare_device
 from ..sources import Sources, find_sources, preload
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #0b328554
+# %% ../../../nbs/api/training/data/loaders.ipynb #ad44ce94
 Example = tuple[Image, dict[str, Image]]
 Batch = tuple[Tensor, dict[str, Tensor]]
 
@@ -32,7 +33,7 @@ Batch = tuple[Tensor, dict[str, Tensor]]
 class Epoch:
     "The examples that this process takes in the epoch after `seen` images."
 
-    def __init__(self, examples: Examples, epoch_images: int, batch_size: int, seen: int = 0) -> None:
+    def __init__(self, examples: Examples | Bursts, epoch_images: int, batch_size: int, seen: int = 0) -> None:
         self.examples, self.epoch_images, self.batch_size = examples, epoch_images, batch_size
         rank, processes = placement()
         steps = range(seen, (seen // epoch_images + 1) * epoch_images, processes * batch_size)
@@ -44,7 +45,7 @@ class Epoch:
     def __getitem__(self, index: int) -> Example:
         return self.examples[self.starts[index // self.batch_size] + index % self.batch_size]
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #a92d0de7
+# %% ../../../nbs/api/training/data/loaders.ipynb #55d76b1e
 def _stack(images: Sequence[Image]) -> Tensor:
     return torch.stack(
         [
@@ -91,17 +92,18 @@ class MixtureLoader(DataLoader):
         mixtures, targets = b or self.one_batch()
         _show({"mixture": mixtures, "background": targets["background"]}, max_n, **options)
 
-    def show_results(self, b: Batch, out: Tensor, max_n: int = 6, **options: Any) -> None:
+    def show_results(self, b: Batch, out: Tensor | dict[str, Tensor], max_n: int = 6, **options: Any) -> None:
         "Mixtures, what the network made of them, and their backgrounds."
+        out = out["background"] if isinstance(out, dict) else out
         output = out if out.shape[1] == 3 else out[:, :1].sigmoid()  # a finder gives its map first
         _show({"mixture": b[0], "output": output, "background": b[1]["background"]}, max_n, **options)
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #9f5b3261
+# %% ../../../nbs/api/training/data/loaders.ipynb #48f3528c
 _VALIDATION_IMAGES = 64
 
 
 def loaders_for(
-    examples: Examples, aside: Sources, *, batch_size: int, epoch_images: int, workers: int = -1
+    examples: Examples | Bursts, aside: Sources, *, batch_size: int, epoch_images: int, workers: int = -1
 ) -> DataLoaders:
     "`DataLoaders` that train on `examples`, and validate on their like made from `aside`."
     if min(batch_size, epoch_images, examples.size) < 1:
@@ -109,10 +111,9 @@ def loaders_for(
     device = prepare_device()
     cuda = device.type == "cuda"
     workers = workers if workers >= 0 else max(processors() // placement()[1] - 1, 0) * cuda
-    examples = replace(examples, early_images=examples.early_images + -examples.early_images % batch_size)
-    # A source that is too small to spare anything leaves its kinds out, and `mix` may have no others.
-    mix = {"glass-ideal": 1e-9, "pairs": 1e-9} | {kind: weight for kind, weight in examples.mix.items() if weight}
-    like = replace(examples, sources=aside, mix=mix, early_images=0, hard_share=0, seed=0)
+    if isinstance(examples, Examples):  # a batch has one size
+        examples = replace(examples, early_images=examples.early_images + -examples.early_images % batch_size)
+    like = examples.for_validation(aside)
     validation = [like[number] for number in range(min(_VALIDATION_IMAGES, epoch_images))]
     training = MixtureLoader(
         Epoch(examples, epoch_images, batch_size), batch_size, num_workers=workers, pin_memory=cuda
