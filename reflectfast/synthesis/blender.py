@@ -75,7 +75,7 @@ def _layers(command: list[str], jobs: dict[str, str], folder: Path) -> Iterator[
     if done < len(jobs):
         raise OSError(f"{command[0]} failed ({last or 'no message'}); {_INSTALL}")
 
-
+# %% ../../nbs/api/synthesis/blender.ipynb #0ab326db
 def render(
     photos: PathLike,
     output: PathLike,

@@ -15,12 +15,13 @@ from ..datasets import write_pair
 from ..photo.arrays import shrink
 from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
-from ..storage import PathLike, read_record, write_record
+from ..storage import PathLike
 from .bright_spots import BrightSpots, spot_mask
 from .daylight import Daylight
 from .glass import Glass
 from .lamps import Lamps
 from .mixture import Linear, Mixture, Synthesis
+from .record import claim_dataset
 from .zhang import Zhang
 
 # %% ../../nbs/api/synthesis/models.ipynb #c2497c64
@@ -65,7 +66,7 @@ def synthesis_model(model: str | Synthesis) -> Synthesis:
 
 # %% ../../nbs/api/synthesis/models.ipynb #21fa5ffa
 def open_dataset(
-    photos: PathLike, output: PathLike, *, model: str, count: int | None, size: int, seed: int
+    photos: PathLike, output: PathLike, *, model: Synthesis | str, count: int | None, size: int, seed: int
 ) -> tuple[list[Path], list[Path], list[int]]:
     "Claim `output` for these settings. Returns the backgrounds, the scenes, and the numbers still to be made."
     output = Path(output)
@@ -81,11 +82,7 @@ def open_dataset(
     if not backgrounds or not scenes or len({*backgrounds, *scenes}) < 2:
         raise ValueError(f"{photos}: synthesis needs at least two photos")
     names = [path.relative_to(photos).as_posix() for path in dict.fromkeys(backgrounds + scenes)]
-    settings = {"model": model, "size": size, "seed": seed, "photos": names}
-    record = output / "synthesis.json"
-    if output.exists() and list_photos(output) and not (record.exists() and read_record(record, version=1) == settings):
-        raise FileExistsError(f"{output}: holds other pictures, or pairs made with other settings; choose a new folder")
-    write_record(record, settings, version=1)
+    claim_dataset(output, model, size=size, seed=seed, photos=names)
     numbers = range(count or len(backgrounds))
     return backgrounds, scenes, [n for n in numbers if not (output / "blended" / f"{n:05}.png").exists()]
 
@@ -95,7 +92,7 @@ def write_mixture(output: PathLike, number: int, layers: Mixture, *, spots: bool
     mask = spot_mask(layers.reflection) if spots else None
     write_pair(output, f"{number:05}", layers.mixture, layers.background, reflection=layers.reflection, spots=mask)
 
-
+# %% ../../nbs/api/synthesis/models.ipynb #810b24e8
 def synthesize(
     photos: PathLike,
     output: PathLike,
@@ -107,7 +104,7 @@ def synthesize(
 ) -> Path:
     "Write `count` mixtures (one per photo by default) with a short side of at most `size`, in Zhang's layout."
     blend = synthesis_model(model)
-    backgrounds, scenes, missing = open_dataset(photos, output, model=repr(blend), count=count, size=size, seed=seed)
+    backgrounds, scenes, missing = open_dataset(photos, output, model=blend, count=count, size=size, seed=seed)
 
     def write(number: int) -> None:
         rng = np.random.default_rng([seed, number])
