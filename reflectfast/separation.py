@@ -47,13 +47,8 @@ def _stored(photo: Photo, background: Image, format: str, strip_location: bool) 
     return metadata, original
 
 # %% ../nbs/api/separation.ipynb #7f71a012
-Layer = Literal["background", "reflection", "side-by-side"]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Separation:
-    "A photo, and the background that was found in it."
-
+class _Layers:
     photo: Photo
     background: Image
 
@@ -76,6 +71,37 @@ class Separation:
             reflection[..., -1] = self.input[..., -1]
         return reflection
 
+    def previews(self, side: int) -> dict[str, Image]:
+        "Before and after in 8-bit sRGB, each at most `side` pixels long."
+        layers = {"before": self.input, "after": self.background}
+        return {name: thumbnail(layer, side, self.photo.space) for name, layer in layers.items()}
+
+    def side_by_side(self, side: int = 2000) -> Figure:
+        "Before and after in one picture, each at most `side` pixels long."
+        return grid(self.previews(side), side=side)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.input.shape[1]} × {self.input.shape[0]}, {self.input.dtype})"
+
+    def _repr_jpeg_(self) -> bytes:
+        layers = {"input": self.input, "background": self.background, "reflection": self.reflection}
+        thumbnails = {name: thumbnail(layer, 360, self.photo.space) for name, layer in layers.items()}
+        return grid(thumbnails, side=360)._repr_jpeg_()
+
+    def compare(self) -> "VBox":
+        "A Jupyter widget that wipes between before and after, with a live strength slider."
+        from reflectfast.widget import comparison
+
+        return comparison(*(srgb_view(to_rgb(layer), self.photo.space) for layer in (self.input, self.background)))
+
+# %% ../nbs/api/separation.ipynb #3ee10617
+Layer = Literal["background", "reflection", "side-by-side"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Separation(_Layers):
+    "A photo, and the background that was found in it."
+
     @property
     def lost(self) -> tuple[str, ...]:
         "What the photo's file holds, and a background saved in the same format will not."
@@ -86,15 +112,6 @@ class Separation:
         if format in COPIED_WHOLE and not strip_location and _copyable(self.photo, self.background, format):
             return ()
         return lost_in(self.background, self.photo.metadata, format)
-
-    def previews(self, side: int) -> dict[str, Image]:
-        "Before and after in 8-bit sRGB, each at most `side` pixels long."
-        layers = {"before": self.input, "after": self.background}
-        return {name: thumbnail(layer, side, self.photo.space) for name, layer in layers.items()}
-
-    def side_by_side(self, side: int = 2000) -> Figure:
-        "Before and after in one picture, each at most `side` pixels long."
-        return grid(self.previews(side), side=side)
 
     def save(
         self,
@@ -116,28 +133,7 @@ class Separation:
         else:
             raise ValueError(f"unknown layer {layer!r}; choose from background, reflection, side-by-side")
         metadata = marked(without_location(metadata) if strip_location else metadata)
+        permissions = self.photo.permissions
         return write_photo(
-            path,
-            pixels,
-            metadata,
-            overwrite=overwrite,
-            format=format,
-            permissions=self.photo.permissions,
-            original=original,
+            path, pixels, metadata, overwrite=overwrite, format=format, permissions=permissions, original=original
         )
-
-    def compare(self) -> "VBox":
-        "A Jupyter widget that wipes between before and after, with a live strength slider."
-        from reflectfast.widget import comparison
-
-        space = self.photo.space
-        return comparison(*(srgb_view(to_rgb(layer), space) for layer in (self.input, self.background)))
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.input.shape[1]} × {self.input.shape[0]}, {self.input.dtype})"
-
-    def _repr_jpeg_(self) -> bytes:
-        layers = {"input": self.input, "background": self.background, "reflection": self.reflection}
-        return grid(
-            {name: thumbnail(layer, 360, self.photo.space) for name, layer in layers.items()}, side=360
-        )._repr_jpeg_()

@@ -72,6 +72,25 @@ class Repairs(Edit):
 def _covered(layer: Image, shape: tuple[int, ...]) -> Image:
     return scale_mask(layer if layer.dtype == bool else layer > 0, *shape)
 
+# %% ../nbs/api/spots.ipynb #da5aeb3f
+def _find_lamps(network: Network, rgb: Image, threshold: float) -> Image:
+    small = network.reduced(rgb)
+    removed = cv2.GaussianBlur(brightest(small - network(small)), (3, 3), 0)
+    count, labels = cv2.connectedComponents((removed > threshold / 5).view(np.uint8))
+    lamps = np.bincount(labels[removed > threshold], minlength=count) > 0
+    found = lamps.take(labels.astype(np.intp)) * np.uint8(255)
+    grown = cv2.dilate(found, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
+    return resize(grown, rgb.shape[0], rgb.shape[1]) > 127
+
+
+def _repair(network: Network, window_size: int, rgb: Image, lamps: Image, share: Image | None) -> Edit:
+    network, repairs = replace(network, working_size=window_size), []
+    for window, part in windows(lamps, window_size):
+        small = network.reduced(rgb[window])
+        hint = (resize(lamps[window] * np.uint8(255), *small.shape[:2]) > 0).astype(np.float32)
+        repairs.append((window, part, network.correct_reduced(small, hint, enlarged=small.shape[:2] != part.shape)))
+    return Repairs(repairs, lamps, share) if repairs else NoEdit(lamps)
+
 # %% ../nbs/api/spots.ipynb #4d1669aa
 @dataclass(frozen=True)
 class Spots(Method):
@@ -89,27 +108,11 @@ class Spots(Method):
 
     def find(self, image: Image) -> Image:
         "Where `image` has reflected lamps, as booleans of height × width."
-        rgb = to_rgb(check_image(image))
-        small = self.network.reduced(rgb)
-        removed = cv2.GaussianBlur(brightest(small - self.network(small)), (3, 3), 0)
-        count, labels = cv2.connectedComponents((removed > self.threshold / 5).view(np.uint8))
-        lamps = np.bincount(labels[removed > self.threshold], minlength=count) > 0
-        found = cv2.dilate(
-            lamps.take(labels.astype(np.intp)) * np.uint8(255), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-        )
-        return resize(found, rgb.shape[0], rgb.shape[1]) > 127
+        return _find_lamps(self.network, to_rgb(check_image(image)), self.threshold)
 
     @property
     def takes_marks(self) -> bool:
         return True
-
-    def _repair(self, rgb: Image, lamps: Image, share: Image | None) -> Edit:
-        network, repairs = replace(self.network, working_size=self.window_size), []
-        for window, part in windows(lamps, self.window_size):
-            small = network.reduced(rgb[window])
-            hint = (resize(lamps[window] * np.uint8(255), *small.shape[:2]) > 0).astype(np.float32)
-            repairs.append((window, part, network.correct_reduced(small, hint, enlarged=small.shape[:2] != part.shape)))
-        return Repairs(repairs, lamps, share) if repairs else NoEdit(lamps)
 
     def look(self, rgb: Image) -> Estimator:
         found, shape = cache(lambda: self.find(rgb)), rgb.shape[:2]
@@ -123,7 +126,8 @@ class Spots(Method):
                 lamps = lamps if mask is None else lamps & mask
             if marks.background is not None:
                 lamps = lamps & ~_covered(marks.background, shape)
-            return self._repair(rgb, lamps, None if marks.mask is None or marks.mask.dtype == bool else marks.mask)
+            share = None if marks.mask is None or marks.mask.dtype == bool else marks.mask
+            return _repair(self.network, self.window_size, rgb, lamps, share)
 
         return estimate
 

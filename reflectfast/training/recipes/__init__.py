@@ -89,41 +89,8 @@ class Recipe:
     workers: int = -1  # processes that make examples; -1 for none on a CPU and all spare cores with CUDA
 
     def __post_init__(self) -> None:
-        positive = {
-            "widths",
-            "critic_width",
-            "batch_size",
-            "images",
-            "epoch_images",
-            "learning_rate",
-            "crop",
-            "pair_share",
-        }
-        signed, shares = (
-            {"workers", "arguments"},
-            {"crop", "decay_from", "second_view", "lookalikes", "pair_backgrounds"},
-        )
-        for name, value in vars(self).items():
-            if (name in shares or name.endswith("_share")) and value > 1:
-                raise ValueError(f"{name} is a share, and must be at most 1, not {value}")
-            values = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
-            for number in (number for number in values if not isinstance(number, str) and name not in signed):
-                if not math.isfinite(number) or number < 0 or (number == 0 and name in positive):
-                    raise ValueError(f"{name} must be {'above' if name in positive else 'at least'} 0, not {number}")
-        rules = {
-            "widths and blocks need five numbers each": len(self.widths) == len(self.blocks) == 5,
-            f"sizes must be at least {STRIDE}": min(self.size, self.early_size, self.working_size) >= STRIDE,
-            "a network takes a mask or hints, so mask_share or hint_share must be 0": not (
-                self.mask_share and self.hint_share
-            ),
-            "arguments are for a generator of your own": ":" in self.generator or not self.arguments,
-            "marked needs a hint_share": bool(self.hint_share or not self.marked),
-            "hard_share needs a model to start from": bool(self.start or not self.hard_share),
-            "mix and loss each need a weight above 0": any(self.mix.values()) and any(self.loss.values()),
-            "optimizer must be adam or muon": self.optimizer in ("adam", "muon"),
-        }
-        if broken := [rule for rule, holds in rules.items() if not holds]:
-            raise ValueError(broken[0])
+        _check_numbers(self)
+        _check_rules(self)
 
     @property
     def hint_channels(self) -> int:
@@ -132,6 +99,38 @@ class Recipe:
 
 
 ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size", "second_view")
+
+# %% ../../../nbs/api/training/recipes/settings.ipynb #de85eefe
+_POSITIVE = {"widths", "critic_width", "batch_size", "images", "epoch_images", "learning_rate", "crop", "pair_share"}
+_SIGNED = {"workers", "arguments"}
+_SHARES = {"crop", "decay_from", "second_view", "lookalikes", "pair_backgrounds"}  # and any name that ends in _share
+
+
+def _check_numbers(recipe: Recipe) -> None:
+    for name, value in vars(recipe).items():
+        if (name in _SHARES or name.endswith("_share")) and value > 1:
+            raise ValueError(f"{name} is a share, and must be at most 1, not {value}")
+        values = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
+        for number in (number for number in values if not isinstance(number, str) and name not in _SIGNED):
+            if not math.isfinite(number) or number < 0 or (number == 0 and name in _POSITIVE):
+                raise ValueError(f"{name} must be {'above' if name in _POSITIVE else 'at least'} 0, not {number}")
+
+
+def _check_rules(recipe: Recipe) -> None:
+    rules = {
+        "widths and blocks need five numbers each": len(recipe.widths) == len(recipe.blocks) == 5,
+        f"sizes must be at least {STRIDE}": min(recipe.size, recipe.early_size, recipe.working_size) >= STRIDE,
+        "a network takes a mask or hints, so mask_share or hint_share must be 0": not (
+            recipe.mask_share and recipe.hint_share
+        ),
+        "arguments are for a generator of your own": ":" in recipe.generator or not recipe.arguments,
+        "marked needs a hint_share": bool(recipe.hint_share or not recipe.marked),
+        "hard_share needs a model to start from": bool(recipe.start or not recipe.hard_share),
+        "mix and loss each need a weight above 0": any(recipe.mix.values()) and any(recipe.loss.values()),
+        "optimizer must be adam or muon": recipe.optimizer in ("adam", "muon"),
+    }
+    if broken := [rule for rule, holds in rules.items() if not holds]:
+        raise ValueError(broken[0])
 
 # %% ../../../nbs/api/training/recipes/settings.ipynb #b257a39e
 def _parse(kind: Any, text: str) -> Any:
@@ -190,7 +189,7 @@ def _sections() -> dict[str, dict[str, str]]:
         raise ValueError("settings.ini: is not UTF-8 text; save it as UTF-8") from None
     return {name.strip(): dict(parser[name]) for name in parser.sections()}
 
-
+# %% ../../../nbs/api/training/recipes/settings.ipynb #eaa057d8
 RUN_FORMAT = 1
 
 
