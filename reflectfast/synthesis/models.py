@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'synthesis_model', 'open_dataset', 'write_mixture', 'synthesize']
 
-# %% ../../nbs/api/synthesis/models.ipynb #cc0e47ef
+# %% ../../nbs/api/synthesis/models.ipynb #46fd55ec
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,13 +18,15 @@ from ..progress import processors, track
 from ..storage import PathLike
 from .bright_spots import BrightSpots, spot_mask
 from .daylight import Daylight
+from .framed import Framed
 from .glass import Glass
 from .lamps import Lamps
 from .mixture import Linear, Mixture, Synthesis
+from .night import Night
 from .record import claim_dataset
 from .zhang import Zhang
 
-# %% ../../nbs/api/synthesis/models.ipynb #c2497c64
+# %% ../../nbs/api/synthesis/models.ipynb #9fe7245f
 MODELS: dict[str, Synthesis] = {
     "linear": Linear(),
     "linear-blurred": Linear(blur=(0.002, 0.015)),
@@ -52,6 +54,9 @@ MODELS: dict[str, Synthesis] = {
     "patches-ideal": Daylight(
         strength=(0.15, 1.2), sky_share=0.25, lit=(0.03, 0.35), shade=(0.01, 0.3), noise=(0, 0), quality=None
     ),
+    "faint-ideal": Daylight(strength=(0.02, 0.15), blur=(0.001, 0.005), ghost_share=0.6, noise=(0, 0), quality=None),
+    "framed-ideal": Framed(noise=(0, 0), quality=None),
+    "night-ideal": Night(noise=(0, 0), quality=None),
     "spots": BrightSpots(),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Pictures', 'Flat', 'Stage', 'build_stage']
 
-# %% ../../../nbs/api/training/data/stages.ipynb #12f442b7
+# %% ../../../nbs/api/training/data/stages.ipynb #80f094d3
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from ...photo.arrays import Image, resize, to_float
+from ...synthesis.framed import hang, plain_wall
 from ...synthesis.mixture import log_uniform
 from ...synthesis.optics import defocus, pane, unevenness
 
@@ -34,24 +35,6 @@ class Stage(NamedTuple):
     flats: list[Flat]
     glass: Image | None  # None if everything is
 
-# %% ../../../nbs/api/training/data/stages.ipynb #b893a8a0
-def _plain(height: int, width: int, rng: np.random.Generator) -> Image:
-    colour = rng.uniform(0.1, 0.9) * np.exp(rng.normal(0, rng.choice([0.06, 0.2, 0.7]), 3))
-    return np.minimum(colour.astype(np.float32) * unevenness(height, width, rng.uniform(0, 0.2), rng), 1)
-
-
-def _framed(picture: Image, rng: np.random.Generator) -> tuple[Image, Image]:
-    "A wall with `picture` hung on it, and 1 inside the frame."
-    height, width = picture.shape[:2]
-    wall, glass = _plain(height, width, rng), np.zeros((height, width, 1), np.float32)
-    rows, columns = (round(side * rng.uniform(0.4, 0.8)) for side in (height, width))
-    top, left = round((height - rows) * rng.uniform(0.2, 0.8)), round((width - columns) * rng.uniform(0.2, 0.8))
-    inside = np.s_[top : top + rows, left : left + columns]
-    wall[inside], glass[inside] = resize(picture, rows, columns), 1
-    for thickness in sorted(rng.integers(1, 14, 2), reverse=True):
-        cv2.rectangle(wall, (left, top, columns, rows), (rng.random() * rng.uniform(0.7, 1, 3)).tolist(), thickness)
-    return wall, glass
-
 # %% ../../../nbs/api/training/data/stages.ipynb #58d927b2
 def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
     "An opacity, height × width × 1."
@@ -71,18 +54,20 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #0dc0f9ed
+# %% ../../../nbs/api/training/data/stages.ipynb #2b9ef686
 def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
     "A random stage. About a third are flat."
     wall, glass = pictures(), None
     height, width = wall.shape[:2]
     if rng.random() < 0.22:
-        wall, frame = _framed(wall, rng)
+        wall, frame = hang(wall, plain_wall(height, width, rng), rng)
         glass = frame if rng.random() < 0.75 else None
     relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.02) * (rng.random() < 0.5)
     flats = [Flat(wall, None, relief.astype(np.float32))]
     for _ in range(rng.choice(5, p=[0.4, 0.25, 0.17, 0.1, 0.08])):
         picture = pictures()
         opacity, disparity = _cut_out(picture, rng), log_uniform(rng, 0.003, 0.12) * rng.choice([-1, 1])
-        flats.append(Flat(_plain(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity)))
+        flats.append(
+            Flat(plain_wall(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity))
+        )
     return Stage(flats, glass)
