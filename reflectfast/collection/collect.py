@@ -5,49 +5,72 @@
 # %% auto #0
 __all__ = ['MANIFEST_FORMAT', 'Record', 'Report', 'collect']
 
-# %% ../../nbs/api/collection/collect.ipynb #9e21a0c3
+# %% ../../nbs/api/collection/collect.ipynb #d63d9bc8
 import hashlib
+import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .alignment import View, align
+from .frames import choose_frames, choose_references
 from .merging import merge
 from .veil import teachable
 from .verdict import PROBLEMS, judge
+from .video import Clip, belongs_to, clip_of
+from .views import CLIP_VIEWS, in_space
 from ..datasets import LAYOUTS, write_pair
 from ..display import grid, thumbnail
-from ..photo.arrays import Image, shrink
-from ..photo.files import list_photos, read_rgb, write_photo
+from ..photo.arrays import Image, shrink, to_rgb
+from ..photo.files import VIDEO_SUFFIXES, Photo, is_photo_name, list_files, read_photo, write_photo
 from ..progress import track
 from ..storage import PathLike, describe, read_record, write_record
 
-# %% ../../nbs/api/collection/collect.ipynb #6c79a19f
+# %% ../../nbs/api/collection/collect.ipynb #dc3fd027
 MANIFEST_FORMAT = 1
 _MOST_VIEWS = 20  # every view is aligned with every other
 
 Record = dict[str, Any]
 
 
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _in_folder(folder: Path, files: list[Path], top: bool) -> dict[Path, list[Path]]:
+    "The captures of each scene in `folder`, by the folder or the clip that gives the scene its name."
+    photos, clips = list(filter(is_photo_name, files)), list(filter(_is_video, files))
+    live = [clip for clip in clips if any(belongs_to(clip, photo) for photo in photos)]
+    if len(photos) <= 1 and len(clips) == 1 and not top:
+        return {folder: photos + clips}
+    scenes = {folder: photos + live[:1] if len(photos) == 1 else photos} if photos else {}
+    return scenes | {clip: [clip] for clip in clips if clip not in live}
+
+
 def _scenes(captures: Path) -> dict[str, list[Path]]:
-    folders = defaultdict(list)
-    for path in list_photos(captures):
+    one_clip = captures.is_file() and _is_video(captures)
+    top, folders = captures.parent if one_clip else captures, defaultdict(list)
+    for path in [captures] if one_clip else list_files(captures):
         folders[path.parent].append(path)
-    if not folders:
-        raise ValueError(f"{captures}: holds no photos; expected a subfolder of views for each scene")
-    scenes: dict[str, tuple[str, list[Path]]] = {}
-    for folder, paths in folders.items():
-        name = "-".join(folder.relative_to(captures).parts) or captures.resolve().name.lstrip(".")
-        if any(layout(Path(name, "0.png")) for layout in LAYOUTS):  # such as `masks`, which would be misread
-            name += "-scene"
-        if (other := scenes.setdefault(name.casefold(), (name, paths))[1]) is not paths:
-            raise ValueError(f"{other[0].parent} and {folder} would both be the scene {name}; rename one")
-    return dict(scenes.values())
+    scenes: dict[str, tuple[str, Path, list[Path]]] = {}
+    for folder, files in folders.items():
+        for place, paths in _in_folder(folder, files, folder == top).items():
+            parts = folder.relative_to(top).parts + (() if place == folder else (place.stem,))
+            name = ("-".join(parts) or top.resolve().name).lstrip(".")
+            if any(layout(Path(name, "0.png")) for layout in LAYOUTS):  # such as `masks`, which would be misread
+                name += "-scene"
+            if (other := scenes.setdefault(name.casefold(), (name, place, paths))[1]) != place:
+                raise ValueError(f"{other} and {place} would both be the scene {name}; rename one")
+    if not scenes:
+        raise ValueError(
+            f"{captures}: holds no photos or clips; expected a clip or a subfolder of views for each scene"
+        )
+    return {name: paths for name, _, paths in scenes.values()}
 
-
+# %% ../../nbs/api/collection/collect.ipynb #575ad392
 def _view_names(files: list[str]) -> dict[str, str]:
     "The name of each file's pair: its stem, unless that could be taken for another file."
     stems = Counter(name.casefold() for file in files for name in (file, Path(file).stem))
@@ -61,7 +84,34 @@ def _checksum(path: Path) -> str:
     except OSError:  # reported when the photo is read
         return ""
 
-# %% ../../nbs/api/collection/collect.ipynb #2a29c3aa
+# %% ../../nbs/api/collection/collect.ipynb #5850476a
+_UNREADABLE = (OSError, ValueError, MemoryError, ModuleNotFoundError)  # the last is for a missing extra
+
+
+def _read_scene(paths: list[Path], size: int) -> tuple[dict[str, Image], dict[str, str]]:
+    "The pixels of each view, and the cause for each capture that cannot be read."
+
+    def small(photo: Photo) -> Photo:
+        return replace(photo, pixels=shrink(to_rgb(photo.pixels), size), original=None)
+
+    photos, unreadable, filmed = {}, {}, False
+    for path in paths:  # a clip comes after its still
+        try:
+            if _is_video(path):
+                clip: Clip | None = Clip(path)
+            else:
+                photos[path.name] = small(photo := read_photo(path))
+                clip = clip_of(path, photo) if len(paths) == 1 else None
+            if clip:
+                still = next(iter(photos.values()), None)
+                frames = choose_references(clip, still, CLIP_VIEWS - 1) if still else choose_frames(clip, CLIP_VIEWS)
+                photos |= {f"{path.name}-frame{number:04}": small(frames[number]) for number in sorted(frames)}
+                filmed = True
+        except _UNREADABLE as error:
+            unreadable[path.name] = describe(error).removeprefix(f"{path}: ")
+    return {file: in_space(photo, None) if filmed else photo.pixels for file, photo in photos.items()}, unreadable
+
+# %% ../../nbs/api/collection/collect.ipynb #06b879a2
 def _collect_view(output: Path, name: str, source: View, references: dict[str, View]) -> tuple[Record, list[Image]]:
     "Write the pair if it is accepted. Returns its entry in the manifest, and its row of the contact sheet."
     alignments = {file: found for file, reference in references.items() if (found := align(source, reference))}
@@ -86,17 +136,13 @@ def _collect_view(output: Path, name: str, source: View, references: dict[str, V
 
 
 def _collect_scene(output: Path, scene: str, paths: list[Path], size: int) -> Record:
-    views, unreadable = {}, {}
-    for path in paths:
-        try:
-            views[path.name] = View(shrink(read_rgb(path), size))
-        except (OSError, ValueError, MemoryError) as error:
-            unreadable[path.name] = describe(error).removeprefix(f"{path}: ")
+    images, unreadable = _read_scene(paths, size)
+    views = {file: View(pixels) for file, pixels in images.items()}
     names, records = _view_names([path.name for path in paths]), {}
     panels: list[tuple[str, Image]] = []
     for file, source in views.items() if len(views) > 1 else ():
         others = {other: view for other, view in views.items() if other != file}
-        records[file], row = _collect_view(output, f"{scene}/{names[file]}", source, others)
+        records[file], row = _collect_view(output, f"{scene}/{names.get(file, file)}", source, others)
         verdict = ", ".join(records[file]["problems"]) or "accepted"
         panels += zip([ascii(file)[1:-1][-40:], verdict, "removed, 3 times brighter", "mask"], row, strict=True)
     if panels:
@@ -106,12 +152,14 @@ def _collect_scene(output: Path, scene: str, paths: list[Path], size: int) -> Re
 
 def _withdraw(output: Path, scene: str, files: list[str]) -> None:
     "Delete what an earlier run made from these captures."
-    for name in _view_names(files).values():
-        for layer in ("blended", "transmission_layer", "masks"):
+    for layer in ("blended", "transmission_layer", "masks"):
+        made = (re.fullmatch(r"(.+)-frame\d+", path.stem) for path in (output / layer / scene).glob("*.png"))
+        frames = [match[0] for match in made if match and match[1] in files]
+        for name in [*_view_names(files).values(), *frames]:
             (output / layer / scene / f"{Path(name).name}.png").unlink(missing_ok=True)
     (output / "review" / f"{scene}-sheet.jpg").unlink(missing_ok=True)
 
-# %% ../../nbs/api/collection/collect.ipynb #9d2ddbda
+# %% ../../nbs/api/collection/collect.ipynb #cf1e5c96
 @dataclass
 class Report:
     "What became of each capture, in this run or an earlier one."
@@ -130,7 +178,7 @@ class Report:
     def add(self, folder: Path, record: Record) -> None:
         "Count a scene's entry in the manifest."
         self.failed |= {folder / file: f"{folder / file}: {cause}" for file, cause in record["unreadable"].items()}
-        if not record["views"]:
+        if not record["views"] and not any(_is_video(Path(file)) for file in record["unreadable"]):
             self.failed[folder] = f"{folder}: a scene needs at least two readable photos"
         for file, view in record["views"].items():
             if view["ok"]:
@@ -152,7 +200,7 @@ def _earlier_scenes(captures: Path, output: Path) -> dict[str, Record]:
 
 
 def collect(
-    captures: PathLike,  # a folder with a subfolder of views for each scene
+    captures: PathLike,  # a folder with a clip or a subfolder of views for each scene, or one clip
     output: PathLike,  # a new folder, or one that `collect` made
     *,
     size: int = 1024,  # the largest short side of a pair
@@ -175,10 +223,11 @@ def collect(
         checksums = {path.name: _checksum(path) for path in paths}
         known = set(earlier.get("captures", {}).values()) - {""}
         if earlier.get("views") and known.isdisjoint(checksums.values()):
-            report.failed[folder] = f"{folder}: the data set has another scene called {scene}; rename this folder"
+            place = paths[0] if _is_video(paths[0]) and folder.name != scene else folder
+            report.failed[place] = f"{place}: the data set has another scene called {scene}; rename this one"
             continue
         plan = {"captures": checksums, "size": size}
-        if "views" not in earlier or any(earlier[key] != value for key, value in plan.items()):
+        if not earlier.get("views") or any(earlier[key] != value for key, value in plan.items()):
             _withdraw(output, scene, list(earlier.get("captures", {})))
             note(scene, plan)
             note(scene, plan | _collect_scene(output, scene, paths, size))
