@@ -159,7 +159,7 @@ def _withdraw(output: Path, scene: str, files: list[str]) -> None:
             (output / layer / scene / f"{Path(name).name}.png").unlink(missing_ok=True)
     (output / "review" / f"{scene}-sheet.jpg").unlink(missing_ok=True)
 
-# %% ../../nbs/api/collection/collect.ipynb #cf1e5c96
+# %% ../../nbs/api/collection/collect.ipynb #8a201fb9
 @dataclass
 class Report:
     "What became of each capture, in this run or an earlier one."
@@ -186,7 +186,7 @@ class Report:
             else:
                 self.rejected[folder / file] = list(view["problems"])
 
-
+# %% ../../nbs/api/collection/collect.ipynb #17b43bf4
 def _earlier_scenes(captures: Path, output: Path) -> dict[str, Record]:
     if captures.resolve().is_relative_to(output.resolve()) or output.resolve().is_relative_to(captures.resolve()):
         raise ValueError(f"{output}: the data set and the captures need separate folders, neither inside the other")
