@@ -11,7 +11,7 @@ environment = $(PYTHON) -m venv $(1) && $(1)/bin/pip install --quiet -c constrai
 	$(call environment,.venv-core,.)
 
 .venv/installed: pyproject.toml constraints.txt
-	$(call environment,.venv,.[train$(comma)notebooks$(comma)jxl$(comma)dev])
+	$(call environment,.venv,.[train$(comma)notebooks$(comma)jxl$(comma)lpips$(comma)video$(comma)dev])
 
 comma := ,
 

@@ -12,10 +12,11 @@ dependencies:
   - matplotlib-base
   - jupyterlab>=4.2
   - ipywidgets>=8.1
+  - git  # for `reflectfast data`
   - quarto  # for the docs site
   - pip
   # conda-forge's fastai and nbdev are too old, so they come from pip with the rest of pyproject.toml.
   - pip:
       - fastai>=2.8.12,<2.9
       - nbdev>=3.3.26,<3.4
-      - -e .[train,notebooks,jxl,dev]
+      - -e .[train,notebooks,jxl,lpips,video,dev]

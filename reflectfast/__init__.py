@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api/namespace.ipynb #2ee32b9a
+# %% ../nbs/api/namespace.ipynb #d18ce3b4
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reflectfast.collection.collect import collect as collect
     from reflectfast.collection.recovery import recover as recover
     from reflectfast.editor.notebook import edit as edit
+    from reflectfast.evaluation.comparison import compare as compare
     from reflectfast.evaluation.tables import evaluate as evaluate
     from reflectfast.evaluation.tables import summarize as summarize
     from reflectfast.inference import load_network as load_network
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from reflectfast.training.fitting import reflection_learner as reflection_learner
     from reflectfast.training.learner import train as train
 
-# %% ../nbs/api/namespace.ipynb #eae315ce
+# %% ../nbs/api/namespace.ipynb #4b906e36
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "Separation": "separation",
     "Spots": "spots",
     "collect": "collection.collect",
+    "compare": "evaluation.comparison",
     "edit": "editor.notebook",
     "evaluate": "evaluation.tables",
     "export": "training.export",

@@ -21,10 +21,14 @@ from typing import Any
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #f11569f4
+# %% ../nbs/api/cli.ipynb #d96df028
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
+
+
+def _warn(line: str) -> None:
+    print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
 
 
 class _Once(argparse.Action):
@@ -37,9 +41,8 @@ class _Once(argparse.Action):
             parser.error(f"{option} was given twice; `remove` takes one, and `evaluate` compares several")
         setattr(given, self.dest, value)
 
-
-def _remove(parser: argparse.ArgumentParser) -> Run:
-    "Clean photos, or folders of them."
+# %% ../nbs/api/cli.ipynb #9fae9339
+def _add_remove_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "inputs",
@@ -62,6 +65,11 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")
     add("--strip-location", action="store_true", help="leave out GPS coordinates and the names of places")
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
+
+# %% ../nbs/api/cli.ipynb #4f185b1f
+def _remove(parser: argparse.ArgumentParser) -> Run:
+    "Clean photos, or folders of them."
+    _add_remove_options(parser)
 
     def run(given: argparse.Namespace) -> int:
         import logging
@@ -93,11 +101,7 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
-def _warn(line: str) -> None:
-    print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
-
-
+# %% ../nbs/api/cli.ipynb #44deb55f
 def _edit(parser: argparse.ArgumentParser) -> Run:
     "Open the editor in a browser: paint over a reflection, compare, and save."
     add = parser.add_argument
@@ -111,7 +115,7 @@ def _edit(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #5cedfa9e
 def _recover(parser: argparse.ArgumentParser) -> Run:
     "Make one clean photo from several views. A capture that fails its checks is still saved, with exit status 1."
     add = parser.add_argument
@@ -150,7 +154,7 @@ def _collect(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #a535db97
 def _add_dataset_options(parser: argparse.ArgumentParser, size: int) -> None:
     add = parser.add_argument
     add("photos", metavar="PHOTOS", help="a folder of clean photos, or Zhang's synthetic set")
@@ -175,7 +179,7 @@ def _render(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument("--blender", metavar="PROGRAM", help="Blender, or a Python that has bpy; default: blender")
     return lambda given: print(reflectfast.render(**vars(given)))
 
-
+# %% ../nbs/api/cli.ipynb #e0922795
 def _setting(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
@@ -208,9 +212,8 @@ def _train(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
-def _evaluate(parser: argparse.ArgumentParser) -> Run:
-    "Score methods on pairs, beside the untouched input."
+# %% ../nbs/api/cli.ipynb #12812fa5
+def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "datasets",
@@ -219,33 +222,70 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
         help="folders of pairs: blended/ and transmission_layer/ with matching names, or a published layout",
     )
     add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
-    add("--outputs", action="append", default=[], metavar="DIR", help="another method's results, named as the mixtures")
+    add(
+        "--outputs",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="another method's results, named like 103.png, 103_t.png or 103/dsrnet_l.png",
+    )
     add("--clean", action="append", default=[], metavar="DIR", help="photos without glass, scored against themselves")
+    add("--protocol", default="stored", metavar="P", help="stored (the default); errnet or dsrnet for their papers'")
+    add(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="psnr, ssim, slmse, ncc, si, edge_gain, lpips or MODULE:FUNCTION; may be repeated; default: the first six",
+    )
+    add(
+        "--compare",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("A", "B"),
+        help="also give A minus B, with a 95%% interval over scenes; each is a method, an --outputs folder or input",
+    )
     add("--masked", action="store_true", help="give each method the pair's mask from spot_masks/")
     add("--brush", action="store_true", help="give each method the standard brush's marks, painted from the truth")
     add("--csv", metavar="FILE", help="write the scores of each image")
     add("--overwrite", action="store_true", help="replace the CSV file")
 
+# %% ../nbs/api/cli.ipynb #85b86be6
+def _print_by_dataset(table: Any, heading: str = "") -> None:
+    formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
+    formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
+    formats |= dict.fromkeys(["difference", "low", "high"], "{:+.4f}".format)
+    for name, part in table.reset_index(level=1).groupby("dataset", sort=False):
+        part = part.dropna(axis="columns", how="all")
+        print(f"{name}{heading}\n{part.to_string(index=False, formatters=formats, float_format='{:.3f}'.format)}\n")
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> Run:
+    "Score methods on pairs, beside the untouched input."
+    _add_evaluate_options(parser)
+
     def run(given: argparse.Namespace) -> None:
+        from reflectfast.evaluation.columns import SCORES
+        from reflectfast.evaluation.comparison import compare
         from reflectfast.evaluation.tables import evaluate, summarize, write_csv
 
         if given.csv:
             require_new(Path(given.csv), overwrite=given.overwrite)
-        methods = given.method or ([] if given.outputs else ["best"])
-        scores = evaluate(
-            methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked, brush=given.brush
-        )
-        formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
-        formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
-        for name, table in summarize(scores).reset_index("method").groupby("dataset", sort=False):
-            table = table.dropna(axis="columns", how="all")
-            print(f"{name}\n{table.to_string(index=False, formatters=formats, float_format='{:.3f}'.format)}\n")
+        methods = given.method or []
+        compared = dict.fromkeys(name for names in given.compare for name in names)
+        methods += [name for name in compared if name not in methods + given.outputs]
+        options = {name: getattr(given, name) for name in ("outputs", "clean", "protocol", "masked", "brush")}
+        methods = methods or ([] if given.outputs else ["best"])
+        scores = evaluate(methods, given.datasets, metrics=given.metric or SCORES, **options)
+        _print_by_dataset(summarize(scores))
         if given.csv:
             write_csv(scores, given.csv, overwrite=given.overwrite)
+        for first, second in given.compare:
+            _print_by_dataset(compare(scores, first, second), f": {first} minus {second}, with its 95% interval")
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #17063b66
 def _benchmark(parser: argparse.ArgumentParser) -> Run:
     "Time every method and interface, each beside its baseline."
     parser.add_argument(

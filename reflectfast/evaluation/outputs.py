@@ -5,32 +5,80 @@
 # %% auto #0
 __all__ = ['match_outputs']
 
-# %% ../../nbs/api/evaluation/outputs.ipynb #3eeb5f2c
-from collections import Counter, defaultdict
+# %% ../../nbs/api/evaluation/outputs.ipynb #3ee6e696
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from ..datasets import Pair
+from ..datasets import Pair, some_of
 from ..photo.files import list_photos
 from ..storage import PathLike
 
-# %% ../../nbs/api/evaluation/outputs.ipynb #2da97f12
-def _endings(pair: Pair) -> set[tuple[str, ...]]:
+# %% ../../nbs/api/evaluation/outputs.ipynb #b6622137
+_Name = tuple[str, ...]
+
+
+def _endings(pair: Pair) -> set[_Name]:
     names = [pair.mixture.with_suffix("").parts, (*pair.dataset.parts, *pair.name.split("/"))]
     names.append((*pair.dataset.parts, *pair.name.split("/")[:-1], pair.mixture.stem))
     return {parts[-length:] for parts in names for length in range(1, len(parts) + 1)}
 
 
+def _owners(pairs: list[Pair]) -> dict[_Name, list[Pair]]:
+    "The pairs that each name could mean."
+    plain, joined = defaultdict(list), defaultdict(list)
+    for pair in pairs:
+        for ending in _endings(pair):
+            plain[ending].append(pair)
+            for joint in "-_":
+                joined[joint.join(ending),].append(pair)
+    return {**joined, **plain}
+
+# %% ../../nbs/api/evaluation/outputs.ipynb #a6e2d9ff
+_OTHER_LAYERS = {"r", "rr", "reflection", "m", "input", "blended", "g", "gt", "label", "label1", "label2", "mask"}
+_TRANSMISSION = {"t", "l", "transmission"}
+
+
+def _readings(name: _Name) -> Iterator[_Name]:
+    "What a file may be named after, the closest first."
+    yield name
+    for tag in reversed(list(re.finditer(r"[-_.][A-Za-z]", name[-1]))):
+        yield (*name[:-1], name[-1][: tag.start()])
+    yield name[:-1]
+
+
+def _last_word(path: Path) -> str:
+    return re.split(r"[-_.]", path.stem.lower())[-1]
+
+
+def _results(bare: list[Path], tagged: list[Path]) -> list[Path]:
+    if bare:
+        return bare + [path for path in tagged if _last_word(path) in _TRANSMISSION]
+    return [path for path in tagged if _last_word(path) not in _OTHER_LAYERS]
+
+# %% ../../nbs/api/evaluation/outputs.ipynb #f3983f3b
 def match_outputs(pairs: list[Pair], folder: PathLike) -> dict[Pair, Path]:
     "The picture in `folder` that belongs to each pair."
-    files = defaultdict(list)
+    owners, bare, tagged, shared = _owners(pairs), defaultdict(list), defaultdict(list), {}
     for path in list_photos(folder):
-        files[path.relative_to(folder).with_suffix("").parts].append(path)
-    uses = Counter(ending for pair in pairs for ending in _endings(pair))
+        name = path.relative_to(folder).with_suffix("").parts
+        reading = next((reading for reading in _readings(name) if reading in owners), ())
+        candidates = owners.get(reading, [])
+        if len(candidates) == 1:
+            (bare if reading == name else tagged)[candidates[0]].append(path)
+        elif reading == name or _last_word(path) not in _OTHER_LAYERS:
+            shared |= dict.fromkeys(candidates, (path, candidates))
     matches = {}
     for pair in pairs:
-        found = [path for ending in _endings(pair) if uses[ending] == 1 for path in files.get(ending, [])]
-        if len(found) != 1:
-            problem = f"several outputs ({', '.join(map(str, sorted(found)))})" if found else "no output of its own"
-            raise ValueError(f"{folder}: has {problem} for {pair.mixture}")
+        found = _results(bare[pair], tagged[pair])
+        if len(found) > 1:
+            raise ValueError(f"{folder}: has several outputs ({', '.join(map(str, sorted(found)))}) for {pair.mixture}")
+        if not found:
+            problem = f"{folder}: has no output of its own for {pair.mixture}"
+            if pair in shared:
+                path, candidates = shared[pair]
+                problem += f"; {path} could belong to any of {some_of([other.mixture for other in candidates])}"
+            raise ValueError(problem)
         matches[pair] = found[0]
     return matches
