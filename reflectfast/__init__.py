@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api/namespace.ipynb #d18ce3b4
+# %% ../nbs/api/namespace.ipynb #e00fa025
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from reflectfast.classical.li_brown import LiBrown as LiBrown
     from reflectfast.collection.collect import collect as collect
     from reflectfast.collection.recovery import recover as recover
+    from reflectfast.datasets.fetching import fetch_data as fetch_data
+    from reflectfast.datasets.location import data_folder as data_folder
+    from reflectfast.datasets.location import locate as locate
     from reflectfast.editor.notebook import edit as edit
     from reflectfast.evaluation.comparison import compare as compare
     from reflectfast.evaluation.tables import evaluate as evaluate
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
     from reflectfast.training.fitting import reflection_learner as reflection_learner
     from reflectfast.training.learner import train as train
 
-# %% ../nbs/api/namespace.ipynb #4b906e36
+# %% ../nbs/api/namespace.ipynb #7bcfd2fb
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -42,10 +45,13 @@ _HOMES = {
     "Spots": "spots",
     "collect": "collection.collect",
     "compare": "evaluation.comparison",
+    "data_folder": "datasets.location",
     "edit": "editor.notebook",
     "evaluate": "evaluation.tables",
     "export": "training.export",
+    "fetch_data": "datasets.fetching",
     "load_network": "inference",
+    "locate": "datasets.location",
     "mixture_loaders": "training.data.loaders",
     "recover": "collection.recovery",
     "reflection_learner": "training.fitting",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Run', 'main']
 
-# %% ../nbs/api/cli.ipynb #4db7c1ff
+# %% ../nbs/api/cli.ipynb #3854d326
 import argparse
 import atexit
 import gc
@@ -14,6 +14,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -154,7 +155,27 @@ def _collect(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #a535db97
+# %% ../nbs/api/cli.ipynb #ed6d882c
+def _data(parser: argparse.ArgumentParser) -> Run:
+    "Fetch the public data sets, from pinned commits. The same command resumes a run that was stopped."
+    add = parser.add_argument
+    add("sets", nargs="*", metavar="SET", help="such as real20, SIR2, photos, train, validation or test; default: all")
+    add("-o", "--output", metavar="FOLDER", help="default: $REFLECTFAST_DATA, or else ~/.cache/reflectfast/data")
+    add("--list", action="store_true", help="only show each set's size, credit and terms")
+
+    def run(given: argparse.Namespace) -> None:
+        say = partial(print, flush=True)
+        folder = reflectfast.fetch_data(given.sets, given.output, dry_run=given.list, on_note=say).resolve()
+        if not given.list and folder != reflectfast.data_folder().resolve():
+            print(f"To use the sets by name, set REFLECTFAST_DATA to {folder}")
+
+    return run
+
+
+def _located(given: argparse.Namespace) -> dict[str, Any]:
+    return vars(given) | {"photos": reflectfast.locate(given.photos)}
+
+# %% ../nbs/api/cli.ipynb #8de835f7
 def _add_dataset_options(parser: argparse.ArgumentParser, size: int) -> None:
     add = parser.add_argument
     add("photos", metavar="PHOTOS", help="a folder of clean photos, or Zhang's synthetic set")
@@ -170,16 +191,16 @@ def _synthesize(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument(
         "--model", default="glass", help="glass (the default), daylight, spots, lamps, zhang, linear or linear-blurred"
     )
-    return lambda given: print(reflectfast.synthesize(**vars(given)))
+    return lambda given: print(reflectfast.synthesize(**_located(given)))
 
 
 def _render(parser: argparse.ArgumentParser) -> Run:
     "Make a data set of lamps reflected over clean photos, with Blender."
     _add_dataset_options(parser, 256)
     parser.add_argument("--blender", metavar="PROGRAM", help="Blender, or a Python that has bpy; default: blender")
-    return lambda given: print(reflectfast.render(**vars(given)))
+    return lambda given: print(reflectfast.render(**_located(given)))
 
-# %% ../nbs/api/cli.ipynb #e0922795
+# %% ../nbs/api/cli.ipynb #48b8c420
 def _setting(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
@@ -196,7 +217,13 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         help="a section of settings.ini, such as fine-tune or tiny; or a run folder to resume",
     )
     add("--photos", metavar="DIR", help="clean photos to make mixtures from; may be left out if there are pairs")
-    add("--pairs", action="append", default=[], metavar="DIR", help="real pairs; may be repeated")
+    add(
+        "--pairs",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="real pairs, or a public set's name; may be repeated",
+    )
     add("--minutes", type=float, metavar="M", help="train this long, in place of the recipe's number of images")
     add("--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="change one of the settings")
     add("-o", "--output", metavar="FOLDER", help="default: runs/RECIPE")
@@ -208,18 +235,19 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         from reflectfast.training.recipes import load_recipe, run_folder
 
         recipe, output = load_recipe(given.recipe, **settings), given.output or run_folder(given.recipe)
-        print(reflectfast.train(recipe, given.photos, given.pairs, output=output))
+        photos = given.photos and reflectfast.locate(given.photos)
+        print(reflectfast.train(recipe, photos, given.pairs, output=output))
 
     return run
 
-# %% ../nbs/api/cli.ipynb #12812fa5
+# %% ../nbs/api/cli.ipynb #494f2aa5
 def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "datasets",
         nargs="*",
         metavar="DATASET",
-        help="folders of pairs: blended/ and transmission_layer/ with matching names, or a published layout",
+        help="a public set's name, or a folder of pairs: blended/ and transmission_layer/, or a published layout",
     )
     add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
     add(
@@ -304,8 +332,8 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #5f87893a
-_COMMANDS = [_remove, _edit, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
+# %% ../nbs/api/cli.ipynb #95a0841d
+_COMMANDS = [_remove, _edit, _recover, _collect, _data, _synthesize, _render, _train, _evaluate, _benchmark]
 
 
 def _skip_last_collection() -> None:

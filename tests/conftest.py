@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 from reflectfast.cli import main
+from reflectfast.datasets.catalog import catalog
+from reflectfast.datasets.location import data_folder
 from reflectfast.photo.arrays import shrink
 from reflectfast.photo.files import read_rgb
 from reflectfast.samples import write_photos
@@ -16,9 +18,10 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     "The public data sets, laid out as data/README.md describes."
-    if not os.environ.get("REFLECTFAST_DATA"):
-        pytest.skip("needs the public data sets: set REFLECTFAST_DATA to their folder (see data/README.md)")
-    return Path(os.environ["REFLECTFAST_DATA"])
+    fetched = all((data_folder() / folder).is_dir() for folder in catalog())
+    if not (fetched or os.environ.get("REFLECTFAST_DATA")):
+        pytest.skip("needs the public data sets: run `reflectfast data`, or set REFLECTFAST_DATA to their folder")
+    return data_folder()
 
 
 @pytest.fixture(scope="session")

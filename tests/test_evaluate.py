@@ -66,6 +66,15 @@ def test_outputs_are_scored_at_the_protocols_size_or_the_stored_one(cli, pairs, 
     assert status == 1 and "64 × 32" in errors and "--protocol dsrnet" in errors
 
 
+def test_only_the_pixel_that_makes_a_side_even_is_cut_off(pairs, truth, tmp_path):
+    for folder, padding in {"even": (0, 1), "larger": (0, 2)}.items():
+        for name in ("a/1", "a/2", "b/1"):
+            write_photo(tmp_path / folder / f"{name}.png", np.pad(truth, [padding, (0, 0), (0, 0)]))
+    assert rf.evaluate([], pairs, outputs=tmp_path / "even", protocol="errnet").psnr[1] == 50
+    with pytest.raises(ValueError, match="it is 70 × 47"):
+        rf.evaluate([], pairs, outputs=tmp_path / "larger", protocol="errnet")
+
+
 def test_a_function_keeps_its_column_through_a_file(pairs, tmp_path):
     scores = rf.evaluate({"mine": lambda image: image - VEIL / 255}, pairs, metrics=largest_error)
     write_csv(scores, tmp_path / "scores.csv")

@@ -46,6 +46,11 @@ def test_the_wheel_carries_the_recipes(installed):
     assert recipes.read_text() == (ROOT / "settings.ini").read_text()
 
 
+def test_the_wheel_knows_the_public_sets(installed):
+    result = run("venv/bin/reflectfast", "data", "--list", cwd=installed)
+    assert result.returncode == 0 and "train/photos/duts" in result.stdout
+
+
 def test_shipped_models_are_within_their_size_limits():
     sizes = [sum(path.stat().st_size for path in model.iterdir()) for model in (ROOT / "reflectfast/weights").iterdir()]
     assert 0 < sum(sizes) <= 50e6

@@ -14,7 +14,7 @@ import pandas as pd
 from .columns import score_columns
 from ..storage import listed
 
-# %% ../../nbs/api/evaluation/comparison.ipynb #02964c99
+# %% ../../nbs/api/evaluation/comparison.ipynb #c489b93c
 RESAMPLES = 10_000
 _AT_ONCE = 100  # resamples, which bounds the memory
 
@@ -26,7 +26,8 @@ def _interval(differences: pd.Series, confidence: float, seed: int) -> dict[str,
     if min(map(len, sets)) > 1:
         random, means = np.random.default_rng(seed), []
         for _ in range(RESAMPLES // _AT_ONCE):
-            totals, counts = sum(random.choice(part, (_AT_ONCE, len(part))).sum(axis=1) for part in sets).T
+            drawn = np.concatenate([random.choice(part, (_AT_ONCE, len(part))) for part in sets], axis=1)
+            totals, counts = drawn.sum(axis=1).T
             means.append(totals / counts)
         low, high = np.quantile(means, [(1 - confidence) / 2, (1 + confidence) / 2])
     sizes = {"scenes": len(scenes), "images": len(differences)}

@@ -15,7 +15,7 @@ from ..datasets import Pair, some_of
 from ..photo.files import list_photos
 from ..storage import PathLike
 
-# %% ../../nbs/api/evaluation/outputs.ipynb #b6622137
+# %% ../../nbs/api/evaluation/outputs.ipynb #f168516d
 _Name = tuple[str, ...]
 
 
@@ -27,7 +27,8 @@ def _endings(pair: Pair) -> set[_Name]:
 
 def _owners(pairs: list[Pair]) -> dict[_Name, list[Pair]]:
     "The pairs that each name could mean."
-    plain, joined = defaultdict(list), defaultdict(list)
+    plain: dict[_Name, list[Pair]] = defaultdict(list)
+    joined: dict[_Name, list[Pair]] = defaultdict(list)
     for pair in pairs:
         for ending in _endings(pair):
             plain[ending].append(pair)
@@ -57,10 +58,13 @@ def _results(bare: list[Path], tagged: list[Path]) -> list[Path]:
         return bare + [path for path in tagged if _last_word(path) in _TRANSMISSION]
     return [path for path in tagged if _last_word(path) not in _OTHER_LAYERS]
 
-# %% ../../nbs/api/evaluation/outputs.ipynb #f3983f3b
+# %% ../../nbs/api/evaluation/outputs.ipynb #1471d197
 def match_outputs(pairs: list[Pair], folder: PathLike) -> dict[Pair, Path]:
     "The picture in `folder` that belongs to each pair."
-    owners, bare, tagged, shared = _owners(pairs), defaultdict(list), defaultdict(list), {}
+    owners = _owners(pairs)
+    bare: dict[Pair, list[Path]] = defaultdict(list)
+    tagged: dict[Pair, list[Path]] = defaultdict(list)
+    shared: dict[Pair, tuple[Path, list[Pair]]] = {}
     for path in list_photos(folder):
         name = path.relative_to(folder).with_suffix("").parts
         reading = next((reading for reading in _readings(name) if reading in owners), ())

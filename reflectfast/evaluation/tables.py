@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INPUT', 'HARMED_BELOW', 'evaluate', 'summarize', 'write_csv']
 
-# %% ../../nbs/api/evaluation/tables.ipynb #fc33651d
+# %% ../../nbs/api/evaluation/tables.ipynb #d0ced724
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from ..datasets import Pair, find_pairs
+from ..datasets.location import locate
 from .brush import standard_brush
 from .columns import BETTER, SCORES, MetricsLike, resolve_metrics, score_columns
 from .metrics import Metric, spot_psnr
@@ -33,7 +34,7 @@ from ..progress import processors, track
 from ..removal import remove
 from ..storage import PathLike, atomic, listed
 
-# %% ../../nbs/api/evaluation/tables.ipynb #5fddf0ee
+# %% ../../nbs/api/evaluation/tables.ipynb #10a811b3
 INPUT = "input"
 
 
@@ -51,7 +52,7 @@ def _label(method: MethodLike) -> str:
 
 
 def _clean_pairs(folder: PathLike) -> list[Pair]:
-    root = Path(folder).resolve()
+    root = locate(folder).resolve()
     if not (paths := list_photos(root)):
         raise ValueError(f"{folder}: holds no photos")
     return [Pair(root, name := path.relative_to(root).as_posix(), name, path, path) for path in paths]
@@ -94,13 +95,14 @@ def _read_example(pair: Pair, protocol: Protocol) -> _Example:
 
     return _Example(mixture, truth, region(pair.mask), region(pair.spots), stored[0].shape)
 
-# %% ../../nbs/api/evaluation/tables.ipynb #c8a20ecd
+# %% ../../nbs/api/evaluation/tables.ipynb #45817a7b
 def _read_output(path: Path, pair: Pair, example: _Example, protocol: Protocol) -> Image:
     output = read_rgb(path)
     if output.shape == example.truth.shape:
         return output
-    if output.shape == example.stored_shape:
-        return protocol.resize(output, pair.dataset.name)
+    height, width = example.stored_shape[:2]
+    if output.shape[:2] in ((height, width), (height + height % 2, width + width % 2)):
+        return protocol.resize(output[:height, :width], pair.dataset.name)
     found, wanted = (f"{image.shape[1]} × {image.shape[0]}" for image in (output, example.truth))
     raise ValueError(
         f"{path}: differs in size from {pair.background}: it is {found}, and this protocol scores at {wanted}; "
@@ -121,10 +123,10 @@ def _run(methods: Iterable[Method], example: _Example, *, masked: bool, brush: b
         results.append((remove(example.mixture, method=method, **told).background, time.perf_counter() - start))
     return results
 
-# %% ../../nbs/api/evaluation/tables.ipynb #a2f639ba
+# %% ../../nbs/api/evaluation/tables.ipynb #22646c96
 def evaluate(
     methods: MethodLike | Sequence[MethodLike] | Mapping[str, MethodLike],  # as for `remove`
-    datasets: PathLike | Sequence[PathLike] = (),  # folders of pairs, in any published layout
+    datasets: PathLike | Sequence[PathLike] = (),  # folders of pairs, in any published layout, or public sets' names
     *,
     outputs: PathLike | Sequence[PathLike] = (),  # folders of another method's results, each scored as a method
     clean: PathLike | Sequence[PathLike] = (),  # folders of photos without glass, each its own truth
