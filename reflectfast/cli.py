@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Run', 'main']
 
-# %% ../nbs/api/cli.ipynb #4db7c1ff
+# %% ../nbs/api/cli.ipynb #3854d326
 import argparse
 import atexit
 import gc
@@ -14,6 +14,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,14 @@ from typing import Any
 import reflectfast
 from .storage import describe, require_new
 
-# %% ../nbs/api/cli.ipynb #f11569f4
+# %% ../nbs/api/cli.ipynb #d96df028
 Run = Callable[[argparse.Namespace], int | None]
 
 _METHOD_HELP = "best (the default), fast, spots, kmeans, li-brown, arvanitopoulos, or the folder of a training run"
+
+
+def _warn(line: str) -> None:
+    print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
 
 
 class _Once(argparse.Action):
@@ -37,9 +42,8 @@ class _Once(argparse.Action):
             parser.error(f"{option} was given twice; `remove` takes one, and `evaluate` compares several")
         setattr(given, self.dest, value)
 
-
-def _remove(parser: argparse.ArgumentParser) -> Run:
-    "Clean photos, or folders of them."
+# %% ../nbs/api/cli.ipynb #9fae9339
+def _add_remove_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "inputs",
@@ -62,6 +66,11 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
     add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")
     add("--strip-location", action="store_true", help="leave out GPS coordinates and the names of places")
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
+
+# %% ../nbs/api/cli.ipynb #4f185b1f
+def _remove(parser: argparse.ArgumentParser) -> Run:
+    "Clean photos, or folders of them."
+    _add_remove_options(parser)
 
     def run(given: argparse.Namespace) -> int:
         import logging
@@ -93,11 +102,7 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
-def _warn(line: str) -> None:
-    print("\r\033[K" * sys.stderr.isatty() + line, file=sys.stderr)  # first wipe the progress bar
-
-
+# %% ../nbs/api/cli.ipynb #44deb55f
 def _edit(parser: argparse.ArgumentParser) -> Run:
     "Open the editor in a browser: paint over a reflection, compare, and save."
     add = parser.add_argument
@@ -111,7 +116,7 @@ def _edit(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #5cedfa9e
 def _recover(parser: argparse.ArgumentParser) -> Run:
     "Make one clean photo from several views. A capture that fails its checks is still saved, with exit status 1."
     add = parser.add_argument
@@ -150,7 +155,27 @@ def _collect(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
+# %% ../nbs/api/cli.ipynb #ed6d882c
+def _data(parser: argparse.ArgumentParser) -> Run:
+    "Fetch the public data sets, from pinned commits. The same command resumes a run that was stopped."
+    add = parser.add_argument
+    add("sets", nargs="*", metavar="SET", help="such as real20, SIR2, photos, train, validation or test; default: all")
+    add("-o", "--output", metavar="FOLDER", help="default: $REFLECTFAST_DATA, or else ~/.cache/reflectfast/data")
+    add("--list", action="store_true", help="only show each set's size, credit and terms")
 
+    def run(given: argparse.Namespace) -> None:
+        say = partial(print, flush=True)
+        folder = reflectfast.fetch_data(given.sets, given.output, dry_run=given.list, on_note=say).resolve()
+        if not given.list and folder != reflectfast.data_folder().resolve():
+            print(f"To use the sets by name, set REFLECTFAST_DATA to {folder}")
+
+    return run
+
+
+def _located(given: argparse.Namespace) -> dict[str, Any]:
+    return vars(given) | {"photos": reflectfast.locate(given.photos)}
+
+# %% ../nbs/api/cli.ipynb #8de835f7
 def _add_dataset_options(parser: argparse.ArgumentParser, size: int) -> None:
     add = parser.add_argument
     add("photos", metavar="PHOTOS", help="a folder of clean photos, or Zhang's synthetic set")
@@ -166,16 +191,16 @@ def _synthesize(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument(
         "--model", default="glass", help="glass (the default), daylight, spots, lamps, zhang, linear or linear-blurred"
     )
-    return lambda given: print(reflectfast.synthesize(**vars(given)))
+    return lambda given: print(reflectfast.synthesize(**_located(given)))
 
 
 def _render(parser: argparse.ArgumentParser) -> Run:
     "Make a data set of lamps reflected over clean photos, with Blender."
     _add_dataset_options(parser, 256)
     parser.add_argument("--blender", metavar="PROGRAM", help="Blender, or a Python that has bpy; default: blender")
-    return lambda given: print(reflectfast.render(**vars(given)))
+    return lambda given: print(reflectfast.render(**_located(given)))
 
-
+# %% ../nbs/api/cli.ipynb #48b8c420
 def _setting(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
@@ -192,7 +217,13 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         help="a section of settings.ini, such as fine-tune or tiny; or a run folder to resume",
     )
     add("--photos", metavar="DIR", help="clean photos to make mixtures from; may be left out if there are pairs")
-    add("--pairs", action="append", default=[], metavar="DIR", help="real pairs; may be repeated")
+    add(
+        "--pairs",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="real pairs, or a public set's name; may be repeated",
+    )
     add("--minutes", type=float, metavar="M", help="train this long, in place of the recipe's number of images")
     add("--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="change one of the settings")
     add("-o", "--output", metavar="FOLDER", help="default: runs/RECIPE")
@@ -204,48 +235,85 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         from reflectfast.training.recipes import load_recipe, run_folder
 
         recipe, output = load_recipe(given.recipe, **settings), given.output or run_folder(given.recipe)
-        print(reflectfast.train(recipe, given.photos, given.pairs, output=output))
+        photos = given.photos and reflectfast.locate(given.photos)
+        print(reflectfast.train(recipe, photos, given.pairs, output=output))
 
     return run
 
-
-def _evaluate(parser: argparse.ArgumentParser) -> Run:
-    "Score methods on pairs, beside the untouched input."
+# %% ../nbs/api/cli.ipynb #494f2aa5
+def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "datasets",
         nargs="*",
         metavar="DATASET",
-        help="folders of pairs: blended/ and transmission_layer/ with matching names, or a published layout",
+        help="a public set's name, or a folder of pairs: blended/ and transmission_layer/, or a published layout",
     )
     add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
-    add("--outputs", action="append", default=[], metavar="DIR", help="another method's results, named as the mixtures")
+    add(
+        "--outputs",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="another method's results, named like 103.png, 103_t.png or 103/dsrnet_l.png",
+    )
     add("--clean", action="append", default=[], metavar="DIR", help="photos without glass, scored against themselves")
+    add("--protocol", default="stored", metavar="P", help="stored (the default); errnet or dsrnet for their papers'")
+    add(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="psnr, ssim, slmse, ncc, si, edge_gain, lpips or MODULE:FUNCTION; may be repeated; default: the first six",
+    )
+    add(
+        "--compare",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("A", "B"),
+        help="also give A minus B, with a 95%% interval over scenes; each is a method, an --outputs folder or input",
+    )
     add("--masked", action="store_true", help="give each method the pair's mask from spot_masks/")
     add("--brush", action="store_true", help="give each method the standard brush's marks, painted from the truth")
     add("--csv", metavar="FILE", help="write the scores of each image")
     add("--overwrite", action="store_true", help="replace the CSV file")
 
+# %% ../nbs/api/cli.ipynb #85b86be6
+def _print_by_dataset(table: Any, heading: str = "") -> None:
+    formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
+    formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
+    formats |= dict.fromkeys(["difference", "low", "high"], "{:+.4f}".format)
+    for name, part in table.reset_index(level=1).groupby("dataset", sort=False):
+        part = part.dropna(axis="columns", how="all")
+        print(f"{name}{heading}\n{part.to_string(index=False, formatters=formats, float_format='{:.3f}'.format)}\n")
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> Run:
+    "Score methods on pairs, beside the untouched input."
+    _add_evaluate_options(parser)
+
     def run(given: argparse.Namespace) -> None:
+        from reflectfast.evaluation.columns import SCORES
+        from reflectfast.evaluation.comparison import compare
         from reflectfast.evaluation.tables import evaluate, summarize, write_csv
 
         if given.csv:
             require_new(Path(given.csv), overwrite=given.overwrite)
-        methods = given.method or ([] if given.outputs else ["best"])
-        scores = evaluate(
-            methods, given.datasets, outputs=given.outputs, clean=given.clean, masked=given.masked, brush=given.brush
-        )
-        formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
-        formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
-        for name, table in summarize(scores).reset_index("method").groupby("dataset", sort=False):
-            table = table.dropna(axis="columns", how="all")
-            print(f"{name}\n{table.to_string(index=False, formatters=formats, float_format='{:.3f}'.format)}\n")
+        methods = given.method or []
+        compared = dict.fromkeys(name for names in given.compare for name in names)
+        methods += [name for name in compared if name not in methods + given.outputs]
+        options = {name: getattr(given, name) for name in ("outputs", "clean", "protocol", "masked", "brush")}
+        methods = methods or ([] if given.outputs else ["best"])
+        scores = evaluate(methods, given.datasets, metrics=given.metric or SCORES, **options)
+        _print_by_dataset(summarize(scores))
         if given.csv:
             write_csv(scores, given.csv, overwrite=given.overwrite)
+        for first, second in given.compare:
+            _print_by_dataset(compare(scores, first, second), f": {first} minus {second}, with its 95% interval")
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #17063b66
 def _benchmark(parser: argparse.ArgumentParser) -> Run:
     "Time every method and interface, each beside its baseline."
     parser.add_argument(
@@ -264,8 +332,8 @@ def _benchmark(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #5f87893a
-_COMMANDS = [_remove, _edit, _recover, _collect, _synthesize, _render, _train, _evaluate, _benchmark]
+# %% ../nbs/api/cli.ipynb #95a0841d
+_COMMANDS = [_remove, _edit, _recover, _collect, _data, _synthesize, _render, _train, _evaluate, _benchmark]
 
 
 def _skip_last_collection() -> None:
