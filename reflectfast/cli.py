@@ -42,7 +42,20 @@ class _Once(argparse.Action):
             parser.error(f"{option} was given twice; `remove` takes one, and `evaluate` compares several")
         setattr(given, self.dest, value)
 
-# %% ../nbs/api/cli.ipynb #9fae9339
+# %% ../nbs/api/cli.ipynb #fdcd6eb5
+_STRIP_HELP = "leave out GPS coordinates and the names of places"
+
+
+def _add_extent_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
+    add(
+        "--mask",
+        metavar="FILE",
+        help="change only here: white on black, a transparent layer or a painted copy; grey means in part",
+    )
+
+
 def _add_remove_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -53,18 +66,13 @@ def _add_remove_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", metavar="FILE_OR_FOLDER", help="default: NAME-clean beside each photo, in its format")
     add("--method", action=_Once, metavar="M", help=_METHOD_HELP)
-    add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
-    add(
-        "--mask",
-        metavar="FILE",
-        help="change only here: white on black, a transparent layer or a painted copy; grey means in part",
-    )
+    _add_extent_options(parser)
     add("--reflection-marks", metavar="FILE", help="a hint, painted where you see a reflection; same forms as --mask")
     add("--background-marks", metavar="FILE", help="a hint, painted on what belongs to the scene; same forms as --mask")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
         add(f"--{layer}", action="append_const", const=layer, dest="layers", help=f"also save {what}, as NAME-{layer}")
     add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")
-    add("--strip-location", action="store_true", help="leave out GPS coordinates and the names of places")
+    add("--strip-location", action="store_true", help=_STRIP_HELP)
     add("--overwrite", action="store_true", help="replace existing outputs; without it a batch skips them")
 
 # %% ../nbs/api/cli.ipynb #4f185b1f
@@ -116,34 +124,52 @@ def _edit(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #5cedfa9e
+# %% ../nbs/api/cli.ipynb #e2fb925d
+def _spare_views(output: Path, inputs: Sequence[str]) -> None:
+    "Refuse an `output` that is one of the views, even if overwriting was asked for."
+    from reflectfast.photo.files import is_marked
+
+    for given in (Path(name) for name in inputs if output.exists() and Path(name).exists()):
+        if output.samefile(given) or (output.parent.samefile(given) and not is_marked(output)):
+            raise ValueError(f"the output would replace the input {output}; choose another name")
+
+
 def _recover(parser: argparse.ArgumentParser) -> Run:
-    "Make one clean photo from several views. A capture that fails its checks is still saved, with exit status 1."
+    "Make one clean photo from a clip or several views. One that fails its checks is still saved, with exit status 1."
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="the photo to clean; the output keeps its view and metadata")
-    add("references", nargs="+", metavar="REFERENCE", help="the same scene from a step to the side")
-    add("-o", "--output", required=True, metavar="FILE")
+    add("source", metavar="SOURCE", help="a clip, a folder of views, a Live or motion photo, or the photo to clean")
+    add("references", nargs="*", metavar="REFERENCE", help="for a photo: the same scene from a step aside, or a clip")
+    add("-o", "--output", required=True, metavar="FILE", help="has the source's view and metadata")
+    add("--frame", type=int, metavar="N", help="the frame of a clip or the view of a folder to clean, counted from 0")
+    _add_extent_options(parser)
     add("--thesis", action="store_true", help="use one homography and the bare minimum, exactly as the thesis does")
+    add("--strip-location", action="store_true", help=_STRIP_HELP)
     add("--overwrite", action="store_true", help="replace the output if it exists")
 
     def run(given: argparse.Namespace) -> int:
         from reflectfast.collection.recovery import THESIS, recover
         from reflectfast.photo.files import format_of
 
-        format_of(given.output)
-        require_new(Path(given.output), overwrite=given.overwrite)
-        result = recover(given.source, *given.references, **(THESIS if given.thesis else {}))
-        print(result.save(given.output, overwrite=given.overwrite))
+        format, output, views = format_of(given.output), Path(given.output), [given.source, *given.references]
+        require_new(output, overwrite=given.overwrite)
+        _spare_views(output, views)
+        options = {name: getattr(given, name) for name in ("frame", "mask", "strength")}
+        result = recover(given.source, *given.references, **options, **(THESIS if given.thesis else {}))
+        print(result.save(output, overwrite=given.overwrite, strip_location=given.strip_location))
+        if lost := result.lost_in(format, strip_location=given.strip_location):
+            _warn(f"{given.source}: not carried over: {', '.join(lost)}")
         for problem in result.problems:
             _warn(problem)
         return 0 if result.ok else 1
 
     return run
 
-
+# %% ../nbs/api/cli.ipynb #b7c860bd
 def _collect(parser: argparse.ArgumentParser) -> Run:
     "Turn a folder of captures into a training set."
-    parser.add_argument("captures", metavar="CAPTURES", help="a folder with a subfolder of views for each scene")
+    parser.add_argument(
+        "captures", metavar="CAPTURES", help="a folder with a clip, or a subfolder of views, for each scene"
+    )
     parser.add_argument("-o", "--output", required=True, metavar="DATASET", help="new, or unfinished to carry on in")
 
     def run(given: argparse.Namespace) -> int:
@@ -155,7 +181,7 @@ def _collect(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #ed6d882c
+# %% ../nbs/api/cli.ipynb #216f5caf
 def _data(parser: argparse.ArgumentParser) -> Run:
     "Fetch the public data sets, from pinned commits. The same command resumes a run that was stopped."
     add = parser.add_argument
@@ -171,11 +197,7 @@ def _data(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-
-def _located(given: argparse.Namespace) -> dict[str, Any]:
-    return vars(given) | {"photos": reflectfast.locate(given.photos)}
-
-# %% ../nbs/api/cli.ipynb #8de835f7
+# %% ../nbs/api/cli.ipynb #87cfdd1a
 def _add_dataset_options(parser: argparse.ArgumentParser, size: int) -> None:
     add = parser.add_argument
     add("photos", metavar="PHOTOS", help="a folder of clean photos, or Zhang's synthetic set")
@@ -191,16 +213,16 @@ def _synthesize(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument(
         "--model", default="glass", help="glass (the default), daylight, spots, lamps, zhang, linear or linear-blurred"
     )
-    return lambda given: print(reflectfast.synthesize(**_located(given)))
+    return lambda given: print(reflectfast.synthesize(**vars(given)))
 
 
 def _render(parser: argparse.ArgumentParser) -> Run:
     "Make a data set of lamps reflected over clean photos, with Blender."
     _add_dataset_options(parser, 256)
     parser.add_argument("--blender", metavar="PROGRAM", help="Blender, or a Python that has bpy; default: blender")
-    return lambda given: print(reflectfast.render(**_located(given)))
+    return lambda given: print(reflectfast.render(**vars(given)))
 
-# %% ../nbs/api/cli.ipynb #48b8c420
+# %% ../nbs/api/cli.ipynb #173c96c7
 def _setting(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
@@ -235,8 +257,7 @@ def _train(parser: argparse.ArgumentParser) -> Run:
         from reflectfast.training.recipes import load_recipe, run_folder
 
         recipe, output = load_recipe(given.recipe, **settings), given.output or run_folder(given.recipe)
-        photos = given.photos and reflectfast.locate(given.photos)
-        print(reflectfast.train(recipe, photos, given.pairs, output=output))
+        print(reflectfast.train(recipe, given.photos, given.pairs, output=output))
 
     return run
 

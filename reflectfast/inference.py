@@ -149,7 +149,7 @@ def open_graph(model: PathLike, name: str = "model.onnx") -> Any:
     with _loading:  # the manifest is written last, so its time tells a newer export from the cached one
         return _session(folder / name, (folder / "model.json").stat().st_mtime_ns)
 
-# %% ../nbs/api/inference.ipynb #4811767f
+# %% ../nbs/api/inference.ipynb #f311cd20
 _CHANNELS = {"image": slice(3), "mask": slice(3, 4), "hint": slice(3, 3 + HINT_CHANNELS)}  # in the stack
 
 
@@ -169,5 +169,7 @@ def load_network(model: PathLike = "fast", *, working_size: int | None = None) -
     manifest = read_manifest(model)
     if manifest.get("finder"):
         raise ValueError(f"{model}: is a finder, which removes nothing by itself; give it as method= instead")
+    if manifest.get("merger"):
+        raise ValueError(f"{model}: merges several views, and cannot clean one photo; give it to recover as merger=")
     hint_channels, size = _CHANNELS[manifest["inputs"][-1]].stop - 3, working_size or manifest["working_size"]
     return Network(_Predictor(open_graph(model)), size, hint_channels, manifest.get("second_view", 0.0))

@@ -20,6 +20,7 @@ from reflectfast.datasets import find_pairs
 from reflectfast.evaluation.metrics import psnr
 from reflectfast.photo.arrays import resize, to_dtype, to_float
 from reflectfast.photo.files import list_photos, read_photo, read_rgb, write_photo
+from reflectfast.samples import write_photos
 
 SIZE = (180, 240)
 
@@ -106,7 +107,7 @@ def test_photos_that_show_nothing_new_are_never_ok(capture):
 
 def test_a_stray_reference_is_left_out_and_reported(capture):
     result = rf.recover(*capture.views, chelsea())
-    assert result.problems == [PROBLEMS["left out"]]
+    assert result.ok and result.problems == [PROBLEMS["left out"]]
     assert np.array_equal(result.background, rf.recover(*capture.views).background)
 
 
@@ -130,6 +131,47 @@ def test_the_recover_command(cli, captures, capture):
 
     cli("recover", source, reference, "-o", "thesis.png", "--thesis")
     assert np.array_equal(read_rgb("thesis.png"), rf.recover(source, reference, **THESIS).background)
+
+
+def test_the_recover_command_takes_a_folder_a_mask_and_a_strength(cli, captures):
+    source, reference = list_photos(captures / "cafe")
+    mask = write_photo("mask.png", (np.indices(SIZE)[1] < 120).astype(np.uint8) * 255)
+    options = ["--frame", 0, "--mask", mask, "--strength", 0.5, "--strip-location"]
+    assert cli("recover", captures / "cafe", "-o", "clean.png", *options)[0] == 0
+    expected = rf.recover(source, reference, mask=mask, strength=0.5)
+    assert expected.changed and np.array_equal(read_rgb("clean.png"), expected.background)
+    with PIL.Image.open("clean.png") as saved:
+        assert saved.getexif()[Base.Make] == "Acme" and not saved.getexif().get_ifd(IFD.GPSInfo)
+
+
+def test_the_recover_command_never_replaces_a_view(cli, captures):
+    before, views = contents(captures), list_photos(captures / "cafe")
+    for inputs in (views, [captures / "cafe"]):
+        status, _, errors = cli("recover", *inputs, "-o", views[1], "--overwrite")
+        assert status == 1 and "would replace the input" in errors
+    assert contents(captures) == before
+
+
+def test_views_without_a_reflection_leave_the_source_exactly():
+    source, reference = simulate(chelsea(), size=SIZE, seed=4).truths
+    assert not rf.recover(source, reference).changed
+
+
+def test_a_scene_without_blacks_is_not_taken_for_a_veil(capture):
+    views, truth = ([0.3 + 0.6 * to_float(image) for image in images] for images in capture)
+    assert psnr(truth[0], rf.recover(*views, method=None).background) > 33
+
+
+def test_a_merging_network_trains_and_recovers(capture, tmp_path, monkeypatch):
+    monkeypatch.setattr("reflectfast.training.learner.check_exportable", id)  # the export itself is slow enough
+    brief = {"images": 4, "epoch_images": 4, "batch_size": 2, "size": 64, "start": "merge", "learning_rate": 1e-5}
+    run = rf.train("merge", write_photos(tmp_path / "photos"), output=tmp_path / "run", **brief)
+    own, shipped = (rf.recover(*capture.views, merger=merger).background for merger in (run, "merge"))
+    assert psnr(shipped, own) > 40 > psnr(shipped, capture.views[0])
+    with pytest.raises(ValueError, match="merges several views"):
+        rf.remove(capture.views[0], method=run)
+    with pytest.raises(ValueError, match="not a merging network"):
+        rf.recover(*capture.views, merger="fast")
 
 
 def test_the_collect_command(cli, captures, tmp_path):
@@ -226,13 +268,21 @@ def test_collecting_refuses_folders_that_are_not_its_own(cli, captures, tmp_path
     assert contents(tmp_path) == before
 
 
-def test_the_stone_burst_without_the_model(data):
+def test_the_stone_burst_is_better_than_from_one_photo(data):
     folder = data / "validation/stone_burst"
-    result = rf.recover(*(folder / f"blended/{number}.jpg" for number in (3, 1, 2, 4, 5)), method=None)
-    assert psnr(read_rgb(folder / "transmission_layer/3.jpg"), result.background) >= 20.5
+    result, truth = rf.recover(folder / "blended"), read_rgb(folder / "transmission_layer/3.jpg")
+    assert result.ok and psnr(truth, result.background) > psnr(truth, rf.remove(result.input).background) + 1.5
 
 
-@pytest.mark.parametrize(("burst", "problems"), [("li0", []), ("xue8", ["short step"])])
-def test_real_bursts_keep_their_verdicts(data, burst, problems):
-    views = (data / f"bursts/{burst}/{number}.jpg" for number in (2, 0, 1, 3, 4))
-    assert rf.recover(*views, unveil=False).verdict.problems == problems
+@pytest.mark.parametrize(("burst", "as_truth"), [("li0", True), ("li4", False), ("xue1", False)])
+def test_real_bursts_keep_their_verdicts(data, burst, as_truth):
+    folder = data / "bursts" / burst
+    assert rf.recover(folder).ok and rf.recover(folder, unveil=False).ok == as_truth
+
+
+def test_a_poster_is_not_lined_up_on_the_branches_over_it(data):
+    result = rf.recover(data / "bursts/xue2", unveil=False)
+    lettering = to_float(result.input)[150:550, 250:850, 0] < 0.4
+    for alignment in result.merged.alignments:
+        seen = resize(alignment.image, *result.input.shape[:2])[150:550, 250:850, 0]
+        assert (seen[lettering] < 0.5).mean() > 0.8

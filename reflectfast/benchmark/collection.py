@@ -19,7 +19,6 @@ from ..collection.recovery import recover
 from ..collection.simulation import simulate
 from ..collection.sweeps import FRAME_RATE, sweep, write_clip
 from ..collection.video import Clip, decoding
-from ..collection.views import gather_views
 from ..photo.arrays import Image, resize
 from ..photo.files import write_photo
 from ..removal import remove
@@ -64,14 +63,8 @@ def _two_views(quick: bool) -> Iterator[Measurement]:
     yield Measurement(f"{job}: memory", ours, name, baseline, unit="GB")
     yield Measurement(f"{job}: memory", ours, "the bound", 1, limit=None if quick else 1, unit="GB")
 
-# %% ../../nbs/api/benchmark/collection.ipynb #ab75b2a5
+# %% ../../nbs/api/benchmark/collection.ipynb #fd691549
 _GRAIN = 6  # levels of 255, drawn anew for each frame
-_FROM_CLIP = "import sys; from reflectfast.benchmark.collection import _recover_clip; _recover_clip(sys.argv[1])"
-
-
-def _recover_clip(path: Path) -> None:
-    photo, references = gather_views(path)
-    recover(photo, *references)
 
 
 def _decode_and_remove(path: Path, stills: list[Image]) -> None:
@@ -90,10 +83,8 @@ def _clip(quick: bool) -> Iterator[Measurement]:
     with TemporaryDirectory() as folder:
         grainy = (cv2.add(frame, rng.integers(0, _GRAIN, frame.shape, np.uint8)) for frame in frames)
         path = write_clip(Path(folder, "sweep.mp4"), grainy)
-        ours, baseline = best_of(
-            1 if quick else 3, lambda: _recover_clip(path), lambda: _decode_and_remove(path, stills)
-        )
-        memory = peak_gigabytes(_FROM_CLIP, path)
+        ours, baseline = best_of(1 if quick else 3, lambda: recover(path), lambda: _decode_and_remove(path, stills))
+        memory = peak_gigabytes(_FROM_FILES, path)
     yield Measurement(job, ours, "decoding it and five removals", baseline, limit=None if quick else 3)
     yield Measurement(f"{job}: memory", memory, "the bound", 1, limit=None if quick else 1, unit="GB")
 

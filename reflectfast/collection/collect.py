@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MANIFEST_FORMAT', 'Record', 'Report', 'collect']
 
-# %% ../../nbs/api/collection/collect.ipynb #d63d9bc8
+# %% ../../nbs/api/collection/collect.ipynb #975f9d90
 import hashlib
 import re
 from collections import Counter, defaultdict
@@ -18,13 +18,13 @@ import numpy as np
 from .alignment import View, align
 from .frames import choose_frames, choose_references
 from .merging import merge
-from .veil import teachable
-from .verdict import PROBLEMS, judge
+from .truth import judge_as_truth, teachable
+from .verdict import PROBLEMS, VISIBLE, unaligned
 from .video import Clip, belongs_to, clip_of
 from .views import CLIP_VIEWS, in_space
 from ..datasets import LAYOUTS, write_pair
 from ..display import grid, thumbnail
-from ..photo.arrays import Image, shrink, to_rgb
+from ..photo.arrays import Image, resize, shrink, to_rgb
 from ..photo.files import VIDEO_SUFFIXES, Photo, is_photo_name, list_files, read_photo, write_photo
 from ..progress import track
 from ..storage import PathLike, describe, read_record, write_record
@@ -111,18 +111,23 @@ def _read_scene(paths: list[Path], size: int) -> tuple[dict[str, Image], dict[st
             unreadable[path.name] = describe(error).removeprefix(f"{path}: ")
     return {file: in_space(photo, None) if filmed else photo.pixels for file, photo in photos.items()}, unreadable
 
-# %% ../../nbs/api/collection/collect.ipynb #06b879a2
+# %% ../../nbs/api/collection/collect.ipynb #6e8d40b2
 def _collect_view(output: Path, name: str, source: View, references: dict[str, View]) -> tuple[Record, list[Image]]:
     "Write the pair if it is accepted. Returns its entry in the manifest, and its row of the contact sheet."
     alignments = {file: found for file, reference in references.items() if (found := align(source, reference))}
-    merged = merge(source, list(alignments.values()))
-    problems, trusted = judge(merged, list(references.values()))
-    problems, mask = [problem for problem in problems if problem != "left out"], trusted & teachable(merged)
-    if not problems and not (mask & (merged.extras[0] > 0.03)).any():
-        problems = ["veiled"]
-    if not problems:
-        full_mask = source.enlarge_mask(mask).astype(np.uint8) * np.uint8(255)
-        write_pair(output, name, source.pixels, merged.full_size(), mask=full_mask)
+    trusted = mask = np.zeros((1, 1), bool)
+    source_copy = blend = source.small
+    if alignments:
+        merged = merge(source, list(alignments.values()))
+        (problems, trusted), source_copy, blend = judge_as_truth(merged), merged.seen[0], merged.plan.blend
+        mask = trusted & teachable(merged)
+        if not problems and not (mask & (merged.removed > VISIBLE)).any():
+            problems = ["veiled"]
+        if not problems:
+            full_mask = source.enlarge_mask(mask).astype(np.uint8) * np.uint8(255)
+            write_pair(output, name, source.pixels, merged.blend(), mask=full_mask)
+    else:
+        problems = [unaligned(source, list(references.values()))]
     record = {
         "pair": None if problems else name,
         "ok": not problems,
@@ -131,8 +136,8 @@ def _collect_view(output: Path, name: str, source: View, references: dict[str, V
         "trusted": round(float(trusted.mean()), 3),
         "in_mask": round(float(mask.mean()), 3),
     }
-    removed = 3 * (source.small - merged.image)
-    return record, [thumbnail(image, 320) for image in (source.small, merged.image, removed, mask.astype(np.float32))]
+    panels = (source_copy, blend, 3 * (source_copy - blend), mask.astype(np.float32))
+    return record, [thumbnail(resize(image, *source.small.shape[:2]), 320) for image in panels]
 
 
 def _collect_scene(output: Path, scene: str, paths: list[Path], size: int) -> Record:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NETWORK_PIXELS', 'Merge', 'merge']
 
-# %% ../../nbs/api/collection/merging.ipynb #bef85da3
+# %% ../../nbs/api/collection/merging.ipynb #399fa136
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from .alignment import Alignment, View
-from .filters import grey, grow
+from .filters import blur, grey, grow
 from .merger import Plan, Predict, load_merger, plan_merge
 from .tiles import Tile, tiles
 from ..correction import apply_correction, follow_edges
@@ -49,7 +49,7 @@ def _blended(tile: Tile, source: Image, references: Sequence[tuple[Alignment, Im
         total += odds
     return source + change / cv2.merge([total] * 3)
 
-# %% ../../nbs/api/collection/merging.ipynb #1816f405
+# %% ../../nbs/api/collection/merging.ipynb #5610ffde
 @dataclass(frozen=True, eq=False)
 class Merge:
     "Aligned views and the network's plan for them. Its pictures have the size and depth of the source."
@@ -62,6 +62,22 @@ class Merge:
     def covered(self) -> Image:
         "Where any reference has pixels, at the working size."
         return np.any([each.covered for each in self.alignments], axis=0)
+
+    @cached_property
+    def seen(self) -> list[Image]:
+        "The source and then each aligned reference, at the network's size."
+        views = [self.source.small, *(each.image for each in self.alignments)]
+        return [resize(view, *self.plan.blend.shape[:2]) for view in views]
+
+    @cached_property
+    def covers(self) -> list[Image]:
+        "Where each reference has pixels, at the network's size."
+        return [resize(each.covered.astype(np.float32), *self.plan.blend.shape[:2]) > 0.5 for each in self.alignments]
+
+    @cached_property
+    def removed(self) -> Image:
+        "The light that the blend takes off the source, at the network's size."
+        return blur(grey(self.seen[0] - self.plan.blend), 1)
 
     def minimum(self) -> Image:
         "The bare pixel-wise minimum."

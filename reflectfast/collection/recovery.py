@@ -5,37 +5,43 @@
 # %% auto #0
 __all__ = ['THESIS', 'Recovery', 'recover']
 
-# %% ../../nbs/api/collection/recovery.ipynb #62b91f2c
-from dataclasses import dataclass
+# %% ../../nbs/api/collection/recovery.ipynb #5f74efa6
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .alignment import View, align
+from .merger import load_merger
 from .merging import Merge, merge
 from .panels import draw_panels
-from .veil import is_veiled, lift_veil
-from .verdict import PROBLEMS, Verdict, judge
-from ..correction import apply_correction
+from .truth import judge_as_truth
+from .verdict import PROBLEMS, Verdict, judge, unaligned
+from .views import gather_views
 from ..display import Figure, grid
-from ..methods.table import MethodLike, resolve_method
-from ..photo.arrays import Image, like, to_rgb
-from ..photo.files import PhotoLike, read_photo, read_rgb
+from ..marks import read_marks
+from ..masks import confine
+from ..methods.interface import Method, Replaced
+from ..methods.table import DEFAULT_METHOD, MethodLike, resolve_method
+from ..photo.arrays import Image, to_rgb
+from ..photo.files import Photo, PhotoLike
+from ..removal import check_strength, like_inside, remove
 from ..separation import Separation
+from ..storage import PathLike
 
-# %% ../../nbs/api/collection/recovery.ipynb #3afee8be
+# %% ../../nbs/api/collection/recovery.ipynb #9e42dda3
 @dataclass(frozen=True, eq=False, repr=False)
 class Recovery(Separation):
     "A separation made from several views, with a verdict on it."
 
-    merged: Merge
+    merged: Merge | None  # None if no reference could be aligned
     verdict: Verdict
 
     @property
     def ok(self) -> bool:
-        "Whether no problem was found."
-        return not self.verdict.problems
+        "Whether the result is clearly better than the source, and not damaged. A photo that was left out is no harm."
+        return set(self.verdict.problems) <= {"left out"}
 
     @property
     def problems(self) -> list[str]:
@@ -44,31 +50,33 @@ class Recovery(Separation):
 
     @cached_property
     def trusted(self) -> Image:
-        "True where the views bear out the merge; height × width. A veil that they all share goes unnoticed."
-        return self.merged.source.enlarge_mask(self.verdict.trusted)
+        "True where the views bear out the merge; height × width. A veil that they all share may go unnoticed."
+        return self.merged.source.enlarge_mask(judge_as_truth(self.merged).trusted) if self.merged else self.covered
 
     @cached_property
     def covered(self) -> Image:
-        "True where a reference shows the same place; height × width. Elsewhere the merge keeps the source."
+        "True where a reference shows the same place; height × width. Elsewhere there is only the source to go by."
+        if self.merged is None:
+            return np.zeros(self.input.shape[:2], bool)
         return self.merged.source.enlarge_mask(self.merged.covered)
 
     def panels(self, reference: int = 0, *, side: int = 300) -> Figure:
         "The seven panels of the thesis's Figure 3.1, for one of the references that could be aligned."
-        if not 0 <= reference < (count := len(self.merged.alignments)):
-            raise ValueError(
-                " ".join([f"cannot draw reference {reference}: {count} could be aligned.", *self.problems])
-            )
-        return draw_panels(self.merged.alignments[reference], to_rgb(self.background), side=side)
+        alignments = self.merged.alignments if self.merged else []
+        if not 0 <= reference < len(alignments):
+            refusal = f"cannot draw reference {reference}: {len(alignments)} could be aligned."
+            raise ValueError(" ".join([refusal, *self.problems]))
+        return draw_panels(alignments[reference], to_rgb(self.background), side=side)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}: {' '.join(self.problems) or 'ok'}"
 
     def _repr_jpeg_(self) -> bytes:
         verdict = f"background ({', '.join(self.verdict.problems) or 'ok'})"
-        layers = {"input": self.input, verdict: self.background, "trusted": self.verdict.trusted.astype(np.float32)}
-        return grid(layers, side=260)._repr_jpeg_()
+        before, after = self.previews(360).values()
+        return grid({"input": before, verdict: after}, side=360)._repr_jpeg_()
 
-# %% ../../nbs/api/collection/recovery.ipynb #d176d020
+# %% ../../nbs/api/collection/recovery.ipynb #e9556008
 THESIS: dict[str, Any] = {
     "match_full_size": True,
     "planes": 1,
@@ -78,29 +86,55 @@ THESIS: dict[str, Any] = {
     "unveil": False,
 }
 
+# %% ../../nbs/api/collection/recovery.ipynb #66c74695
+def _single(photo: Photo, pixels: Image, method: Method | None) -> Image:
+    "RGB `pixels`, in the colour space of `photo`, cleaned by themselves."
+    return remove(replace(photo, pixels=pixels, original=None), method=method).background if method else pixels
 
+
+def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask: Image | None) -> Image:
+    "The RGB `background` at `strength` and inside `mask`, in the form of `photo`."
+    if strength == 0 or background is rgb:
+        return photo.pixels.copy()
+    background = background if strength == 1 else Replaced(background).apply(rgb, strength)
+    return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
+
+# %% ../../nbs/api/collection/recovery.ipynb #a3ec145d
 def recover(
-    source: PhotoLike,  # the photo to clean: a path, a PIL image or an array
-    *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth
+    source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
+    *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
+    frame: int | None = None,  # the source among a clip's frames or a folder's views, counted from 0
+    mask: PhotoLike | None = None,  # only what it covers is changed
+    strength: float = 1.0,  # 0 is the input, 1 the full correction
     match_full_size: bool = False,  # find keypoints in the photos themselves, not in small copies
     planes: int = 3,  # how many planes to choose the background's from
     exposure: bool = True,  # match each reference's exposure and white balance
     flow: bool = True,  # refine the alignment where the background is not flat
     minimum: bool = False,  # merge by the bare pixel-wise minimum
-    unveil: bool = True,  # guess away a veil that all views share; switch this off for ground truth
-    method: MethodLike | None = "fast",  # the single-photo method that helps with the veil, if any
+    unveil: bool = True,  # guess away what no view is free of; switch this off for ground truth, and its stricter `ok`
+    method: MethodLike | None = DEFAULT_METHOD,  # the single-photo method that helps with that guess, if any
+    merger: PathLike = "merge",  # the merging network: the shipped one, or a run folder
 ) -> Recovery:
     "Recover the background of `source`. Check `ok` on the result: a failure gives the best attempt, not an error."
-    if not references:
-        raise ValueError("recovering needs a second photo of the scene; to clean a single photo, use remove")
+    check_strength(strength)
     if planes < 1:
         raise ValueError(f"planes must be at least 1, not {planes}")
-    helper = resolve_method(method) if unveil and method is not None else None
-    photo = read_photo(source)
-    view, *others = (View(read_rgb(each), match_full_size) for each in (photo, *references))
+    helper, network = resolve_method(method) if unveil and method is not None else None, load_merger(merger)
+    photo, images = gather_views(source, *references, frame=frame)
+    covering = read_marks(photo.pixels, None, None, mask).mask
+    view, *others = (View(image, match_full_size) for image in (to_rgb(photo.pixels), *images))
     found = (align(view, other, planes=planes, exposure=exposure, flow=flow) for other in others)
-    merged = merge(view, [alignment for alignment in found if alignment], minimum=minimum)
-    background = merged.full_size()
-    if unveil and is_veiled(merged):
-        background = apply_correction(background, lift_veil(merged, helper))
-    return Recovery(photo, like(background, photo.pixels), merged, judge(merged, others))
+    alignments, merged = [alignment for alignment in found if alignment], None
+    if alignments:
+        merged = merge(view, alignments, _single(photo, view.small, helper), network)
+        problems = judge(merged) if unveil and not minimum else judge_as_truth(merged).problems
+        problems += ["left out"] if len(alignments) < len(others) else []
+    else:
+        problems = [unaligned(view, others)]
+    if merged and minimum:
+        background = _single(photo, merged.minimum(), helper)
+    elif merged and "no change" not in problems:
+        background = merged.corrected() if unveil else merged.blend()
+    else:
+        background = _single(photo, view.pixels, helper)
+    return Recovery(photo, _finished(photo, view.pixels, background, strength, covering), merged, Verdict(problems))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHOOTS', 'Shoot', 'Capture', 'simulate']
 
-# %% ../../nbs/api/collection/simulation.ipynb #0674ca32
+# %% ../../nbs/api/collection/simulation.ipynb #dde47c34
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .flow import pixel_grid
 from ..photo.arrays import Image, to_dtype, to_float
 from ..photo.files import PhotoLike, read_rgb
 from ..synthesis.lamps import Lamps
@@ -83,14 +84,39 @@ def _tone_curve(rng: np.random.Generator) -> tuple[Callable[[Image], Image], Cal
 
     return develop, undo
 
-# %% ../../nbs/api/collection/simulation.ipynb #33d91801
+# %% ../../nbs/api/collection/simulation.ipynb #d7d60b6d
 class Capture(NamedTuple):
     "Views in 8-bit RGB, and what each would show with no reflection, noise or compression."
 
     views: list[Image]
     truths: list[Image]
 
+# %% ../../nbs/api/collection/simulation.ipynb #415a445f
+_MARGIN = 0.08  # of the short side: how far the background reaches past the frame
 
+
+def _sample(layer: Image, places: Image, border: int = cv2.BORDER_CONSTANT) -> Image:
+    return np.atleast_3d(cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=border))
+
+
+def _light(shoot: Shoot, wall: Image, scene: Image | None, size: tuple[int, int], rng: np.random.Generator) -> Image:
+    "What the pane reflects, in linear light: lamps, or a `scene`."
+    if scene is not None:
+        return cv2.GaussianBlur(scene, (0, 0), min(size) * log_uniform(rng, 0.001, 0.01)) * rng.uniform(0.08, 0.4)
+    if shoot.fairy_lights:
+        return _fairy_lights(*size, rng)
+    lamps = Lamps(room=(0, 0)).light(wall, np.zeros((*size, 3), np.float32), rng)
+    return defocus(lamps, min(size) * log_uniform(rng, *Lamps.blur))
+
+
+def _depth(shoot: Shoot, size: tuple[int, int], rng: np.random.Generator) -> Image:
+    "How far each place of the background moves with a step, against its plane."
+    depth = np.log(unevenness(*size, 1, rng))
+    if shoot.ledges:
+        depth = cv2.resize(rng.normal(0, 1, (7, 9)), size[::-1], interpolation=cv2.INTER_NEAREST)[..., None]
+    return (depth / depth.std() * rng.uniform(*shoot.relief)).astype(np.float32)
+
+# %% ../../nbs/api/collection/simulation.ipynb #7b8543b3
 def simulate(
     background: PhotoLike,
     kind: str = "flat",  # a name in `SHOOTS`
@@ -98,49 +124,37 @@ def simulate(
     views: int = 2,
     size: tuple[int, int] = (300, 400),  # height and width
     stops: float | None = None,  # replaces the kind's largest difference in exposure
+    reflected: PhotoLike | None = None,  # a photo for the pane to reflect, in place of lamps
     seed: Seed = None,
 ) -> Capture:
     "Photograph `background` through a pane that reflects lamps."
     if kind not in SHOOTS:
         raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(SHOOTS)}")
     shoot, rng = SHOOTS[kind] if stops is None else replace(SHOOTS[kind], stops=stops), np.random.default_rng(seed)
-    (height, width), side = size, min(size)
+    (height, width), side, margin = size, min(size), round(_MARGIN * min(size))
     develop, undo = _tone_curve(rng)
-    margin = round(0.08 * side)
     photo = cover(to_float(read_rgb(background)), height + 2 * margin, width + 2 * margin)
     wall = defocus(defocus(undo(photo), shoot.defocus * side), shoot.defocus * side)
-    if shoot.fairy_lights:
-        lamps = _fairy_lights(height, width, rng)
-    else:
-        lamps = Lamps(room=(0, 0)).light(wall, np.zeros((height, width, 3), np.float32), rng)
-        lamps = defocus(lamps, side * log_uniform(rng, *Lamps.blur))
+    scene = None if reflected is None else undo(cover(to_float(read_rgb(reflected)), *size))
+    lamps, border = _light(shoot, wall, scene, size, rng), cv2.BORDER_CONSTANT if scene is None else cv2.BORDER_REFLECT
     angle = rng.normal(0, 0.3) + math.pi * rng.integers(2)
-    direction = np.array([math.cos(angle), math.sin(angle)], np.float32) * side
-    depth = np.log(unevenness(height, width, 1, rng))
-    if shoot.ledges:
-        depth = cv2.resize(rng.normal(0, 1, (7, 9)), (width, height), interpolation=cv2.INTER_NEAREST)[..., None]
-    depth = (depth / depth.std() * rng.uniform(*shoot.relief)).astype(np.float32)
+    direction, depth = np.array([math.cos(angle), math.sin(angle)], np.float32) * side, _depth(shoot, size, rng)
     parallax, noise, drift = rng.uniform(*shoot.parallax), rng.uniform(0.002, 0.008), rng.uniform(0.08, 0.2)
     if shoot.intruder:
         outline = _outline(shoot.intruder, height, width, rng)
         coat = wall[::-1, ::-1][:height, :width] * rng.uniform(0.2, 1, 3).astype(np.float32)
-    pixels = np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
+    pixels, capture = pixel_grid(range(height), range(width)), Capture([], [])
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-
-    def sample(layer: Image, places: Image, border: int = cv2.BORDER_CONSTANT) -> Image:
-        return np.atleast_3d(cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=border))
-
-    capture = Capture([], [])
     for view in range(views):
         step = (view + 1) // 2 * (-1) ** view  # 0, then to either side in turn
         aim = corners + rng.normal(0, shoot.shake * side, (4, 2)).astype(np.float32) * (1 if view else 0.2)
         places = cv2.perspectiveTransform(pixels, cv2.getPerspectiveTransform(corners, aim))
-        behind = sample(wall, places + margin + step * depth * direction, cv2.BORDER_REFLECT)
+        behind = _sample(wall, places + margin + step * depth * direction, cv2.BORDER_REFLECT)
         if shoot.intruder:  # a post shifts along the step, and a passer-by across it
             moved = places + step * drift * (direction if shoot.intruder == "post" else direction[::-1])
-            opacity = sample(outline, moved, cv2.BORDER_REPLICATE)
-            behind += opacity * (sample(coat, moved, cv2.BORDER_REFLECT) - behind)
-        light = 0 if view and shoot.switched_off else sample(lamps, places + step * parallax * direction)
+            opacity = _sample(outline, moved, cv2.BORDER_REPLICATE)
+            behind += opacity * (_sample(coat, moved, cv2.BORDER_REFLECT) - behind)
+        light = 0 if view and shoot.switched_off else _sample(lamps, places + step * parallax * direction, border)
         gains = 2 ** (shoot.stops * (rng.uniform(-1, 1) + rng.normal(0, 0.1, 3))) if view else np.ones(3)
         gains = gains.astype(np.float32)
         capture.views.append(to_dtype(record(develop((behind + light) * gains), noise, 95, rng), np.uint8))

@@ -64,9 +64,9 @@ class Photo:
 
 PhotoLike = PathLike | PIL.Image.Image | Image | Photo
 
-# %% ../../nbs/api/photo/files.ipynb #e518de32
+# %% ../../nbs/api/photo/files.ipynb #d9c230ba
 _VIDEO_STARTS = (b"ftypqt", b"ftypisom", b"ftypmp4", b"ftypM4V", b"ftyp3g", b"\x1aE\xdf\xa3", b"AVI LIST")
-_VIDEO = "is a video, not a photo; save the frame that you want as a picture, and clean that"
+_VIDEO = "is a video, not a photo; `reflectfast recover` makes a clean photo from one"
 
 
 def _reading(path: Path, data: bytes) -> Reading:

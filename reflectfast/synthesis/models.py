@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['MODELS', 'synthesis_model', 'open_dataset', 'write_mixture', 'synthesize']
 
-# %% ../../nbs/api/synthesis/models.ipynb #46fd55ec
+# %% ../../nbs/api/synthesis/models.ipynb #00260a23
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from ..datasets import write_pair
+from ..datasets.location import locate
 from ..photo.arrays import shrink
 from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
@@ -69,12 +70,12 @@ def synthesis_model(model: str | Synthesis) -> Synthesis:
         raise ValueError(f"unknown synthesis model {model!r}; choose from {', '.join(MODELS)}")
     return MODELS[model] if isinstance(model, str) else model
 
-# %% ../../nbs/api/synthesis/models.ipynb #21fa5ffa
+# %% ../../nbs/api/synthesis/models.ipynb #20e89e01
 def open_dataset(
     photos: PathLike, output: PathLike, *, model: Synthesis | str, count: int | None, size: int, seed: int
 ) -> tuple[list[Path], list[Path], list[int]]:
     "Claim `output` for these settings. Returns the backgrounds, the scenes, and the numbers still to be made."
-    output = Path(output)
+    photos, output = locate(photos), Path(output)
     if size < 1 or seed < 0 or (count is not None and count < 1):
         raise ValueError("count and size must be at least 1, and the seed at least 0")
     if output.resolve().is_relative_to(Path(photos).resolve()):

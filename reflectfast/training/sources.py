@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Item', 'Sources', 'find_sources', 'load_photo', 'load_pair', 'preload']
 
-# %% ../../nbs/api/training/sources.ipynb #882dd202
+# %% ../../nbs/api/training/sources.ipynb #018b95e1
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,12 +19,13 @@ import numpy as np
 import psutil
 
 from ..datasets import Pair, find_pairs
+from ..datasets.location import locate
 from ..photo.arrays import Image, resize, shrink, to_dtype
 from ..photo.files import list_photos, read_rgb
 from ..progress import processors, track
 from ..storage import PathLike
 
-# %% ../../nbs/api/training/sources.ipynb #b5a24ba1
+# %% ../../nbs/api/training/sources.ipynb #f1c782a3
 Item = TypeVar("Item")
 
 
@@ -60,6 +61,7 @@ def find_sources(
     photos: PathLike | None, pairs: Sequence[PathLike] = (), *, aside: Sequence[str] = ()
 ) -> tuple[Sources, Sources]:
     "Training and validation data. A set of pairs that has all the scenes in `aside` is validated on those."
+    photos = locate(photos) if photos else None
     paths = {path.relative_to(photos).as_posix(): path for path in list_photos(photos)} if photos else {}
     if photos and len(paths) < 3:
         raise ValueError(f"{photos}: training needs at least 3 clean photos, and this folder has {len(paths)}")

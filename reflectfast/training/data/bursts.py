@@ -26,16 +26,16 @@ from .backgrounds import apply_one, standard_backgrounds
 from .sweeps import Sweep, shoot_sweep
 from ..sources import Sources, load_photo
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #a9322b4a
+# %% ../../../nbs/api/training/data/bursts.ipynb #e280b2d9
 _FRAME, _CANVAS = (192, 256), (240, 320)  # height and width of a view, and of the stage around it
-_BACKGROUNDS = standard_backgrounds(defocus=0.04, lookalikes=0.15, softened=0.1)
+_BACKGROUNDS = standard_backgrounds(defocus=0.03, lookalikes=0.08, softened=0.05)
 
 
 def random_sweep(photos: Sequence[Path], views: int, rng: np.random.Generator) -> Sweep:
     "A sweep of a stage that is built from `photos`."
 
     def picture() -> Image:
-        (square,) = crop([load_photo(photos[rng.integers(len(photos))])], _CANVAS[1], 0.9, rng)
+        (square,) = crop([load_photo(photos[int(rng.integers(len(photos)))])], _CANVAS[1], 0.9, rng)
         return cover(apply_one(_BACKGROUNDS, jitter([square], rng, 0.6)[0], rng), *_CANVAS)
 
     return shoot_sweep(picture, views, _FRAME, rng)
@@ -65,11 +65,12 @@ def align_sweep(sweep: Sweep) -> Burst:
     photo, single, truth = (to_dtype(image, np.uint8) for image in (source.small, single, sweep.truths[0]))
     return Burst(photo, single, truth, references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #25718773
+# %% ../../../nbs/api/training/data/bursts.ipynb #958ddbd6
 _USES, _KEPT, _FIRST = 40, 2000, 40  # the last is how many bursts the first example may draw on
 _LONG_EVERY = 12  # one burst in so many has eight views, and the rest five
 _REFERENCE_COUNTS = (0.33, 0.24, 0.14, 0.24, 0.02, 0.015, 0.015)  # how often a batch has 1, 2, ... 7
 _WITHOUT_SINGLE = 0.2  # how often there is no single-photo method
+_TIMID = 0.4  # the least share of its correction that is kept: it does less on real photos than on synthetic ones
 
 
 @lru_cache(maxsize=_KEPT + _FIRST)
@@ -79,7 +80,7 @@ def _burst(examples: "Bursts", index: int) -> Burst:
     bursts = (align_sweep(random_sweep(photos, views, rng)) for rng in attempts)
     return next(burst for burst in bursts if burst.references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #deaf5651
+# %% ../../../nbs/api/training/data/bursts.ipynb #b10dd2bf
 def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Image]:
     "The same square of each layer as floats, turned, and with its colours swapped."
     height, width = _FRAME
@@ -97,6 +98,20 @@ def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Im
     return varied
 
 
+def _fade(layers: list[Image], rng: np.random.Generator) -> None:
+    "Sometimes take the blacks out of the scene, or its colours, in place. Fog is no veil unless the views show one."
+    source, _, truth, *_ = layers
+    veiled = np.median(source[::8, ::8] - truth[::8, ::8]) > 0.01
+    matrix = np.eye(3, 4) if rng.random() > 0.06 else np.pad(np.full((3, 3), 1 / 3), [(0, 0), (0, 1)])
+    if rng.random() < (0.04 if veiled else 0.35):
+        black = rng.uniform(0.05, 0.35)
+        matrix *= (1 - black) * rng.uniform(0.6, 1)
+        matrix[:, 3] = black
+    if not np.array_equal(matrix, np.eye(3, 4)):
+        for layer in layers:
+            layer[..., :3] = cv2.transform(np.ascontiguousarray(layer[..., :3]), matrix)
+
+# %% ../../../nbs/api/training/data/bursts.ipynb #d5500924
 @dataclass(eq=False)
 class Bursts:
     "`bursts[n]` is a source and its targets. Its `hint` is the single-photo result, then each reference and its cover."
@@ -118,8 +133,10 @@ class Bursts:
         index = int(rng.integers(max(0, made - _KEPT), made))
         burst = _burst(self, index - index % _LONG_EVERY if wanted > 4 else index)
         chosen = [burst.references[place] for place in np.resize(rng.permutation(len(burst.references)), wanted)]
-        single = burst.source if rng.random() < _WITHOUT_SINGLE else burst.single
+        kept = 0 if rng.random() < _WITHOUT_SINGLE else min(1, rng.uniform(_TIMID, 2 - _TIMID))
+        single = cv2.addWeighted(burst.single, kept, burst.source, 1 - kept, 0)
         source, single, truth, *references = _varied([burst.source, single, burst.truth, *chosen], self.size, rng)
+        _fade([source, single, truth, *references], rng)
         hint = np.dstack([single, *(reference[..., :4] for reference in references)])
         misaligned = np.dstack([reference[::2, ::2, 4] for reference in references])
         return source, {"background": truth, "hint": hint, "misaligned": misaligned}

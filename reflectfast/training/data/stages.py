@@ -35,7 +35,7 @@ class Stage(NamedTuple):
     flats: list[Flat]
     glass: Image | None  # None if everything is
 
-# %% ../../../nbs/api/training/data/stages.ipynb #58d927b2
+# %% ../../../nbs/api/training/data/stages.ipynb #5659cf8d
 def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
     "An opacity, height × width × 1."
     height, width = picture.shape[:2]
@@ -43,7 +43,7 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
     if shape == "blob":
         knots = rng.standard_normal((5, 6), np.float32)
         relief = resize(knots, height, width) + rng.normal(0, 2) * defocus(picture[..., 1], 2)
-        inside = relief > np.quantile(relief[::4, ::4], rng.uniform(0.7, 0.97))
+        inside = relief > np.quantile(relief[::4, ::4], rng.uniform(0.65, 0.93))
     elif shape == "corner":
         inside = pane(height, width, rng)[..., 0] < 0.5
         inside[:, width // 3 : 2 * width // 3] = False
@@ -54,7 +54,7 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #2b9ef686
+# %% ../../../nbs/api/training/data/stages.ipynb #c2cfd9f5
 def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
     "A random stage. About a third are flat."
     wall, glass = pictures(), None
@@ -62,11 +62,12 @@ def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
     if rng.random() < 0.22:
         wall, frame = hang(wall, plain_wall(height, width, rng), rng)
         glass = frame if rng.random() < 0.75 else None
-    relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.02) * (rng.random() < 0.5)
+    relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.015) * (rng.random() < 0.5)
     flats = [Flat(wall, None, relief.astype(np.float32))]
-    for _ in range(rng.choice(5, p=[0.4, 0.25, 0.17, 0.1, 0.08])):
+    for _ in range(rng.choice(5, p=[0.5, 0.3, 0.11, 0.05, 0.04])):
         picture = pictures()
-        opacity, disparity = _cut_out(picture, rng), log_uniform(rng, 0.003, 0.12) * rng.choice([-1, 1])
+        opacity, near = _cut_out(picture, rng), rng.random() < 0.35
+        disparity = (rng.uniform(0.06, 0.3) if near else log_uniform(rng, 0.002, 0.06)) * rng.choice([-1, 1])
         flats.append(
             Flat(plain_wall(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity))
         )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sweep', 'shoot_sweep']
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #5929ccbd
+# %% ../../../nbs/api/training/data/sweeps.ipynb #550fd911
 import math
 from typing import NamedTuple
 
@@ -13,35 +13,58 @@ import cv2
 import numpy as np
 
 from ...collection.flow import pixel_grid
-from ...photo.arrays import Image
+from ...photo.arrays import Image, resize
 from ...synthesis.glass import Glass
+from ...synthesis.lamps import draw_lamps
 from ...synthesis.mixture import log_uniform, power
 from ...synthesis.models import MODELS
-from ...synthesis.optics import defocus, ghost
+from ...synthesis.optics import defocus, ghost, record
 from .stages import Flat, Pictures, Stage, build_stage
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #9365219f
-_LIGHTS = {"glass": 0.25, "veil-ideal": 0.25, "mild-ideal": 0.1, "daylight": 0.1, "patches-ideal": 0.12, "lamps": 0.18}
+# %% ../../../nbs/api/training/data/sweeps.ipynb #fb65dd2f
+_LIGHTS = {"glass": 0.22, "veil-ideal": 0.36, "mild-ideal": 0.06, "daylight": 0.1, "patches-ideal": 0.1, "lamps": 0.16}
+
+
+def _scene_light(wall: Image, scene: Image, rng: np.random.Generator) -> Image:
+    model = MODELS[rng.choice(list(_LIGHTS), p=list(_LIGHTS.values()))]
+    assert isinstance(model, Glass)
+    light = defocus(model.light(wall, scene, rng), len(wall) * log_uniform(rng, 0.001, 0.015))
+    if rng.random() < model.ghost_share:
+        return ghost(light, len(wall) * log_uniform(rng, *model.ghost_distance), rng.uniform(0, math.tau), 0.6)
+    return light
+
+
+def _near_light(scene: Image, rng: np.random.Generator) -> Image:
+    "Small lamps, or a screen that shows `scene`."
+    height, width = scene.shape[:2]
+    if rng.random() < 0.6:
+        light = draw_lamps(height, width, rng, size=(0.015, 0.08)) + draw_lamps(height, width, rng, size=(0.015, 0.15))
+    else:
+        rows, columns = (height * rng.uniform(0.1, 0.55, 2)).astype(int)
+        top, left = rng.integers(height - rows), rng.integers(width - columns)
+        light = np.zeros_like(scene)
+        light[top : top + rows, left : left + columns] = resize(scene, rows, columns) + rng.uniform(0, 0.5, 3)
+    return defocus(light, rng.uniform(0.6, 3)) * log_uniform(rng, 0.08, 1)
 
 
 def _reflection(stage: Stage, pictures: Pictures, rng: np.random.Generator) -> list[Flat]:
     "Layers of linear light."
-    layers, parallax = [], log_uniform(rng, 0.012, 0.35) * rng.choice([-1, 1])
-    for share in [(), (1.0,), (0.8, 0.5)][rng.choice(3, p=[0.06, 0.7, 0.24])]:
-        model = MODELS[rng.choice(list(_LIGHTS), p=list(_LIGHTS.values()))]
-        assert isinstance(model, Glass)
-        light = model.light(stage.flats[0].picture, pictures(), rng)
-        light = defocus(light, len(light) * log_uniform(rng, 0.001, 0.02))
-        if rng.random() < model.ghost_share:
-            light = ghost(light, len(light) * log_uniform(rng, *model.ghost_distance), rng.uniform(0, math.tau), 0.6)
-        tint = np.exp(rng.normal(0, 0.07, 3) + rng.normal(0, 0.15) * np.array([1, 0, -1])).astype(np.float32)
-        layers.append(Flat(light * (share * tint), None, float(parallax * rng.uniform(0.6, 1.4))))
-    return layers
+    parallax, wall = log_uniform(rng, 0.015, 0.3) * rng.choice([-1, 1]), stage.flats[0].picture
+    shares = [(), (1.0,), (0.8, 0.5)][rng.choice(3, p=[0.28, 0.57, 0.15])]
+    lights = [share * _scene_light(wall, pictures(), rng) for share in shares]
+    if lights and rng.random() < 0.3:  # the room is lit all over
+        lights[0] += lights[0].mean() * rng.uniform(0.3, 1.5)
+    lights += [_near_light(pictures(), rng)] if rng.random() < (0.35 if shares else 0.8) else []
+    tints = np.exp(rng.normal(0, 0.07, (3, 3)) + rng.normal(0, 0.15, (3, 1)) * [1, 0, -1]).astype(np.float32)
+    return [
+        Flat(light * tint, None, float(parallax * rng.uniform(0.7, 1.3)))
+        for light, tint in zip(lights, tints, strict=False)
+    ]
 
 
 def _steps(count: int, rng: np.random.Generator) -> Image:
     "Where each view is taken, as x and y. The first is the origin; the rest lie near a line, or all around."
-    along = np.arange(count) - rng.choice([count // 2, rng.integers(count)])
+    along = np.arange(count) - rng.choice([count // 2, int(rng.integers(count))])
     along = along[np.argsort(np.abs(along))] / (1 + count / 8)
     scatter = rng.normal(0, rng.choice([0.05, 0.2, 0.8]), (count, 2))
     angle = rng.uniform(0, math.tau)
@@ -75,7 +98,16 @@ def _layers(stage: Stage, lights: list[Flat], aimed: Image, step: Image) -> tupl
             light *= 1 - opacity
     return background, light
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #da90ab04
+# %% ../../../nbs/api/training/data/sweeps.ipynb #caa887a5
+def _as_reference(view: Image, exposed_anew: bool, rng: np.random.Generator) -> Image:
+    "`view`, perhaps with another tone curve, a shaken hand or compression."
+    if exposed_anew:
+        view = view + rng.normal(0, 0.06) * view * (1 - view)
+    if rng.random() < 0.15:
+        view = defocus(view, rng.uniform(0.6, 1.8))
+    return record(view, 0, int(rng.integers(88, 98)) if rng.random() < 0.3 else None, rng)
+
+
 class Sweep(NamedTuple):
     "Float RGB views, of which the first is the source, and what each would show with no glass at its exposure."
 
@@ -92,8 +124,7 @@ def shoot_sweep(pictures: Pictures, count: int, size: tuple[int, int], rng: np.r
     off_centre = np.square((pixels - corners.mean(0)) / width).sum(2, keepdims=True)
     gamma, shoulder, shake = rng.uniform(1.0, 2.4), rng.uniform(0, 0.8), log_uniform(rng, 0.004, 0.05) * height
     stops, vignette = (rng.uniform(0, 0.5, 2) * (rng.random(2) < 0.5)).tolist()
-    noise = 0.01 * rng.random() ** 2
-    veil = log_uniform(rng, 0.04, 0.25) ** gamma * (rng.random() < 0.15 and bool(lights) and stage.glass is None)
+    noise, noisy_channels = 0.01 * rng.random() ** 2, int(rng.choice([1, 3]))
     sweep = Sweep([], [])
     for number, step in enumerate(_steps(count, rng)):
         aim = corners + margin + (rng.normal(0, shake, (4, 2)) + rng.normal(0, shake, 2)) * bool(number)
@@ -101,11 +132,10 @@ def shoot_sweep(pictures: Pictures, count: int, size: tuple[int, int], rng: np.r
         background, light = _layers(stage, lights, aimed, step)
         behind, shading = power(background, gamma), (1 - vignette * off_centre) ** (gamma / 2.2)
         gains = 2 ** (stops * gamma / 2.2 * (rng.uniform(-1, 1) + rng.normal(0, 0.12, 3)) * bool(number))
-        mixed = (behind + (light + veil) * (1 - shoulder * behind)) * shading * gains.astype(np.float32)
+        mixed = (behind + light * (1 - shoulder * behind)) * shading * gains.astype(np.float32)
         view = power(np.minimum(mixed, 1), 1 / gamma)
-        if number and rng.random() < 0.15:  # the hand shook
-            view = defocus(view, rng.uniform(0.6, 1.8))
-        grain = noise * rng.standard_normal((height, width, 1), np.float32)
+        view = _as_reference(view, bool(stops), rng) if number else view
+        grain = noise * rng.standard_normal((height, width, noisy_channels), np.float32)
         sweep.views.append((view + grain).clip(0, 1))
         sweep.truths.append((power(behind * shading, 1 / gamma) + grain).clip(0, 1))
     return sweep

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['WRONG', 'Merger', 'MergerLoss']
 
-# %% ../../../nbs/api/training/models/merger.ipynb #ae62bf6d
+# %% ../../../nbs/api/training/models/merger.ipynb #103fd616
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..losses import edges, erased, logarithmic, rmse
+from ..losses import edges, logarithmic, rmse
 from .affine import zeroed
 from .cues import BLEND_CUES, VIEW_CUES, blend_cues, halved, integrate, view_cues
 from .unet import UNet, by_photo, enlarged
@@ -41,7 +41,7 @@ def _corrected(maps: Tensor, image: Tensor, single: Tensor, blend: Tensor, integ
     followed = from_single[:, :1] * (single - blend) + from_single[:, 1:] * (single - image)
     return 1 + enlarged(contrast), enlarged(change - contrast * mean) + followed
 
-# %% ../../../nbs/api/training/models/merger.ipynb #03713fc4
+# %% ../../../nbs/api/training/models/merger.ipynb #44a6de8a
 class Merger(nn.Module):
     "`widths` are the channels of the first U-Net at strides 2 to 32. The second has a third more."
 
@@ -70,7 +70,8 @@ class Merger(nn.Module):
         with torch.autocast(image.device.type, enabled=False):
             integrated = _from_gradients(across - 1, down - 1, change, cover)
 
-        cues, inputs = blend_cues(image, single, blend.detach(), integrated), []
+        cues = blend_cues(image, single, blend.detach(), integrated)
+        inputs: list[Tensor] = []
         for level in levels:
             cues = F.avg_pool2d(cues, 2) if inputs else cues
             inputs.append(torch.cat([cues, by_photo(level, photos).mean(1)], 1))
@@ -78,14 +79,25 @@ class Merger(nn.Module):
         gain, offset = _corrected(mended[:, :8], image, single, blend, integrated)
         planned = {"logits": logits, "preference": preference, "blend": blend, "gain": gain, "offset": offset}
         doubts = {"misaligned": misaligned[:, :, 0] - 2, "doubts": 3 * mended[:, 8:] - 3}
-        return planned | doubts | {"source": image, "integrated": integrated, "background": blend * gain + offset}
+        return (
+            planned
+            | doubts
+            | {"source": image, "single": single, "integrated": integrated, "background": blend * gain + offset}
+        )
 
-# %% ../../../nbs/api/training/models/merger.ipynb #9860e7e4
+# %% ../../../nbs/api/training/models/merger.ipynb #63231ffa
+_PATCH = 16  # pixels
 WRONG = 0.05  # a local error, on the scale of [0, 1], that anyone would see
 
 
 def _error(estimate: Tensor, truth: Tensor) -> Tensor:
     return logarithmic(rmse)(estimate, truth) + 1.5 * logarithmic(edges)(estimate, truth)
+
+
+def _local_error(estimate: Tensor, truth: Tensor) -> Tensor:
+    "The same for each patch by itself, so that a small lamp counts even beside a veil, and hedging does not pay."
+    patches = (image.unfold(2, _PATCH, _PATCH).unfold(3, _PATCH, _PATCH).movedim(1, 3) for image in (estimate, truth))
+    return _error(*(each.flatten(0, 2) for each in patches)).mean()
 
 
 def _doubt_loss(merged: dict[str, Tensor], truth: Tensor, misaligned: Tensor) -> Tensor:
@@ -108,9 +120,11 @@ class MergerLoss(nn.Module):
 
     def forward(self, merged: dict[str, Tensor], background: Tensor, misaligned: Tensor) -> Tensor:
         result, wanted = merged["background"], F.avg_pool2d(background - merged["source"], 2)
+        regret = (logarithmic(rmse)(result, background) - logarithmic(rmse)(merged["single"], background)).relu()
         terms = {
-            "result": (_error(result, background) + erased(result, background)).mean(),
-            "blend": (_error(merged["blend"], background) + logarithmic(edges)(merged["integrated"], wanted)).mean(),
+            "result": (0.4 * _error(result, background) + 2 * regret).mean() + _local_error(result, background),
+            "blend": _local_error(merged["blend"], background)
+            + logarithmic(edges)(merged["integrated"], wanted).mean(),
             "doubts": _doubt_loss(merged, background, misaligned),
             "borrowed": merged["logits"].logsumexp(1).sigmoid().mean(),
         }
