@@ -124,9 +124,9 @@ def _edit(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #e2fb925d
-def _spare_views(output: Path, inputs: Sequence[str]) -> None:
-    "Refuse an `output` that is one of the views, even if overwriting was asked for."
+# %% ../nbs/api/cli.ipynb #df79c3b7
+def _spare_inputs(output: Path, inputs: Sequence[str]) -> None:
+    "Refuse an `output` that is one of the views or the mask, even if overwriting was asked for."
     from reflectfast.photo.files import is_marked
 
     for given in (Path(name) for name in inputs if output.exists() and Path(name).exists()):
@@ -152,7 +152,7 @@ def _recover(parser: argparse.ArgumentParser) -> Run:
 
         format, output, views = format_of(given.output), Path(given.output), [given.source, *given.references]
         require_new(output, overwrite=given.overwrite)
-        _spare_views(output, views)
+        _spare_inputs(output, [*views, *filter(None, [given.mask])])
         options = {name: getattr(given, name) for name in ("frame", "mask", "strength")}
         result = recover(given.source, *given.references, **options, **(THESIS if given.thesis else {}))
         print(result.save(output, overwrite=given.overwrite, strip_location=given.strip_location))
@@ -160,15 +160,17 @@ def _recover(parser: argparse.ArgumentParser) -> Run:
             _warn(f"{given.source}: not carried over: {', '.join(lost)}")
         for problem in result.problems:
             _warn(problem)
+        if not result.ok:
+            _warn(f"{output}: is the best attempt; compare it with the source before you use it")
         return 0 if result.ok else 1
 
     return run
 
-# %% ../nbs/api/cli.ipynb #b7c860bd
+# %% ../nbs/api/cli.ipynb #7531c9f4
 def _collect(parser: argparse.ArgumentParser) -> Run:
     "Turn a folder of captures into a training set."
     parser.add_argument(
-        "captures", metavar="CAPTURES", help="a folder with a clip, or a subfolder of views, for each scene"
+        "captures", metavar="CAPTURES", help="a clip, or a folder with a clip or a subfolder for each scene"
     )
     parser.add_argument("-o", "--output", required=True, metavar="DATASET", help="new, or unfinished to carry on in")
 
@@ -261,7 +263,7 @@ def _train(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #494f2aa5
+# %% ../nbs/api/cli.ipynb #13b2e6a6
 def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -270,7 +272,7 @@ def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
         metavar="DATASET",
         help="a public set's name, or a folder of pairs: blended/ and transmission_layer/, or a published layout",
     )
-    add("--method", action="append", metavar="M", help=f"{_METHOD_HELP}; may be repeated")
+    add("--method", action="append", metavar="M", help=f"input, {_METHOD_HELP}; may be repeated")
     add(
         "--outputs",
         action="append",
@@ -299,7 +301,7 @@ def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add("--csv", metavar="FILE", help="write the scores of each image")
     add("--overwrite", action="store_true", help="replace the CSV file")
 
-# %% ../nbs/api/cli.ipynb #85b86be6
+# %% ../nbs/api/cli.ipynb #e394a36e
 def _print_by_dataset(table: Any, heading: str = "") -> None:
     formats = dict.fromkeys(["psnr", "edge_gain", "inside", "outside", "worst"], "{:.2f}".format)
     formats |= dict.fromkeys(["made_worse", "harmed"], "{:.0%}".format)
@@ -321,6 +323,8 @@ def _evaluate(parser: argparse.ArgumentParser) -> Run:
         if given.csv:
             require_new(Path(given.csv), overwrite=given.overwrite)
         methods = given.method or []
+        folders = {Path(folder): folder for folder in given.outputs}  # `mine` and `mine/` are the same
+        given.compare = [[folders.get(Path(name), name) for name in names] for names in given.compare]
         compared = dict.fromkeys(name for names in given.compare for name in names)
         methods += [name for name in compared if name not in methods + given.outputs]
         options = {name: getattr(given, name) for name in ("outputs", "clean", "protocol", "masked", "brush")}

@@ -149,6 +149,8 @@ def test_the_recover_command_never_replaces_a_view(cli, captures):
     for inputs in (views, [captures / "cafe"]):
         status, _, errors = cli("recover", *inputs, "-o", views[1], "--overwrite")
         assert status == 1 and "would replace the input" in errors
+    mask = write_photo("mask.png", np.full(SIZE, 255, np.uint8))
+    assert "would replace the input" in cli("recover", *views, "--mask", mask, "-o", mask, "--overwrite")[2]
     assert contents(captures) == before
 
 
@@ -242,6 +244,17 @@ def test_changed_captures_are_redone_and_a_namesake_is_refused(captures, tmp_pat
     assert contents(pairs) == before
 
 
+def test_a_withdrawn_pair_stays_withdrawn(captures, tmp_path):
+    pairs = tmp_path / "pairs"
+    rf.collect(captures, pairs)
+    for path in pairs.glob("*/cat/0.png"):
+        path.unlink()
+    for name in ("1.jpg", "left.jpg", "right.jpg"):  # each new name has the scene redone
+        list_photos(captures / "cat")[1].rename(captures / "cat" / name)
+        assert len(rf.collect(captures, pairs).accepted) == 3
+        assert [pair.name for pair in find_pairs(pairs)] == ["cafe/0", "cafe/1", f"cat/{name[:-4]}"]
+
+
 def test_awkward_names_still_make_a_readable_data_set(captures, tmp_path):
     (captures / "cafe").rename(captures / "masks")
     (captures / "cat/0.jpg").rename(captures / "cat/m.jpg")
@@ -274,7 +287,7 @@ def test_the_stone_burst_is_better_than_from_one_photo(data):
     assert result.ok and psnr(truth, result.background) > psnr(truth, rf.remove(result.input).background) + 1.5
 
 
-@pytest.mark.parametrize(("burst", "as_truth"), [("li0", True), ("li4", False), ("xue1", False)])
+@pytest.mark.parametrize(("burst", "as_truth"), [("kopf1", True), ("li4", False), ("xue1", False)])
 def test_real_bursts_keep_their_verdicts(data, burst, as_truth):
     folder = data / "bursts" / burst
     assert rf.recover(folder).ok and rf.recover(folder, unveil=False).ok == as_truth

@@ -28,7 +28,9 @@ def quality() -> list[str]:
     best, fast = scores["clean", "best"], scores["clean", "fast"]
     by_best, by_fast = (round(method["harmed"] * method["images"]) for method in (best, fast))
     sir2, real20 = (scores[dataset, "best"]["made_worse"] for dataset in ("SIR2", "real20"))
+    published = pd.read_csv(SCORES / "published.csv", index_col=["dataset", "method"]).psnr
     return [
+        f"paper does, `best` has {published['SIR2', 'best']:.1f} dB",
         f"| SIR², {row('SIR2')}",
         f"| real20, {row('real20')}",
         f"| {best['images']} photos without glass, against themselves | {scores['clean', 'input']['psnr']:.0f} | "
@@ -48,6 +50,13 @@ def lamps() -> list[str]:
     ]
 
 
+def recovery() -> list[str]:
+    "The phrase about `recover`."
+    table = pd.read_csv(SCORES / "recovery_bursts.csv")
+    ok = table.ok[~table.burst.str.endswith(".mp4")]
+    return [f"its own check on {ok.sum()} of {len(ok)} real bursts"]
+
+
 def speed() -> list[str]:
     "The phrases about time."
     report = (SCORES / "speed.txt").read_text(encoding="utf-8")
@@ -63,7 +72,7 @@ def speed() -> list[str]:
 
 def refreshed(text: str) -> str:
     "`text` with the score files' figures. It must hold each phrase once."
-    for phrase in quality() + lamps() + speed():
+    for phrase in quality() + lamps() + recovery() + speed():
         pattern = NUMBER.join(map(re.escape, re.split(NUMBER, phrase)))
         text, count = re.subn(pattern, phrase, text)
         if count != 1:

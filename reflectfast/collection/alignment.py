@@ -107,9 +107,14 @@ class Alignment:
         "`image` and `covered` at full size, for a `tile` whose float32 pixels are `source`."
         return self._draw(source, self.reference.pixels, *tile.enlarged(self._full_places))
 
-# %% ../../nbs/api/collection/alignment.ipynb #b2cafbd0
-_FAINT_EDGE = 0.025  # change per pixel below which an edge counts in proportion
+# %% ../../nbs/api/collection/alignment.ipynb #f25ff7ce
+_FAINT_EDGE = 0.003  # change per pixel below which an edge counts in proportion
+_GREY = 0.002  # the mean spread of the channels in a black-and-white photo
 _SMALLEST_SIDE = 32  # pixels; SIFT and the flow need as many
+
+
+def _colourfulness(image: Image) -> float:
+    return float(np.ptp(image[::4, ::4], axis=2).mean())
 
 
 def _colour_edges(image: Image) -> list[Image]:
@@ -129,6 +134,8 @@ def align(
     "Align the background of `reference` with that of `source`, or return None if they do not show the same thing."
     if min(*source.small.shape[:2], *reference.small.shape[:2]) < _SMALLEST_SIDE:
         return None
+    if _colourfulness(reference.small) < _GREY < _colourfulness(source.small) / 2:
+        return None  # its pixels would stain the source
     found = find_planes(match(source.keypoints, reference.keypoints), source.small.shape, count=planes)
     if not found:
         return None

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MANIFEST_FORMAT', 'Record', 'Report', 'collect']
 
-# %% ../../nbs/api/collection/collect.ipynb #975f9d90
+# %% ../../nbs/api/collection/collect.ipynb #95ec7fe7
+import glob
 import hashlib
 import re
 from collections import Counter, defaultdict
@@ -111,7 +112,7 @@ def _read_scene(paths: list[Path], size: int) -> tuple[dict[str, Image], dict[st
             unreadable[path.name] = describe(error).removeprefix(f"{path}: ")
     return {file: in_space(photo, None) if filmed else photo.pixels for file, photo in photos.items()}, unreadable
 
-# %% ../../nbs/api/collection/collect.ipynb #6e8d40b2
+# %% ../../nbs/api/collection/collect.ipynb #db40bef7
 def _collect_view(output: Path, name: str, source: View, references: dict[str, View]) -> tuple[Record, list[Image]]:
     "Write the pair if it is accepted. Returns its entry in the manifest, and its row of the contact sheet."
     alignments = {file: found for file, reference in references.items() if (found := align(source, reference))}
@@ -155,16 +156,27 @@ def _collect_scene(output: Path, scene: str, paths: list[Path], size: int) -> Re
     return {"views": records, "unreadable": unreadable}
 
 
+def _delete_pair(output: Path, pair: str) -> None:
+    for layer in ("blended", "transmission_layer", "masks"):
+        (output / layer / f"{pair}.png").unlink(missing_ok=True)
+
+
+def _withdrawn(output: Path, record: Record) -> list[str]:
+    "The views of a scene whose pairs the user has deleted, now or before."
+    pairs = {file: view["pair"] for file, view in record.get("views", {}).items() if view["ok"]}
+    deleted = {file for file, pair in pairs.items() if not (output / "blended" / f"{pair}.png").exists()}
+    return sorted(deleted.union(record.get("withdrawn", [])))
+
+
 def _withdraw(output: Path, scene: str, files: list[str]) -> None:
     "Delete what an earlier run made from these captures."
-    for layer in ("blended", "transmission_layer", "masks"):
-        made = (re.fullmatch(r"(.+)-frame\d+", path.stem) for path in (output / layer / scene).glob("*.png"))
-        frames = [match[0] for match in made if match and match[1] in files]
-        for name in [*_view_names(files).values(), *frames]:
-            (output / layer / scene / f"{Path(name).name}.png").unlink(missing_ok=True)
+    made = (re.fullmatch(r"(.+)-frame\d+", path.stem) for path in output.glob(f"*/{glob.escape(scene)}/*.png"))
+    frames = [match[0] for match in made if match and match[1] in files]
+    for name in [*_view_names(files).values(), *frames]:
+        _delete_pair(output, f"{scene}/{Path(name).name}")
     (output / "review" / f"{scene}-sheet.jpg").unlink(missing_ok=True)
 
-# %% ../../nbs/api/collection/collect.ipynb #8a201fb9
+# %% ../../nbs/api/collection/collect.ipynb #8e9c0303
 @dataclass
 class Report:
     "What became of each capture, in this run or an earlier one."
@@ -185,13 +197,14 @@ class Report:
         self.failed |= {folder / file: f"{folder / file}: {cause}" for file, cause in record["unreadable"].items()}
         if not record["views"] and not any(_is_video(Path(file)) for file in record["unreadable"]):
             self.failed[folder] = f"{folder}: a scene needs at least two readable photos"
+        withdrawn = _withdrawn(self.output, record)
         for file, view in record["views"].items():
-            if view["ok"]:
-                self.accepted.append(folder / file)
-            else:
+            if not view["ok"]:
                 self.rejected[folder / file] = list(view["problems"])
+            elif file not in withdrawn:
+                self.accepted.append(folder / file)
 
-# %% ../../nbs/api/collection/collect.ipynb #17b43bf4
+# %% ../../nbs/api/collection/collect.ipynb #668d679a
 def _earlier_scenes(captures: Path, output: Path) -> dict[str, Record]:
     if captures.resolve().is_relative_to(output.resolve()) or output.resolve().is_relative_to(captures.resolve()):
         raise ValueError(f"{output}: the data set and the captures need separate folders, neither inside the other")
@@ -233,8 +246,14 @@ def collect(
             continue
         plan = {"captures": checksums, "size": size}
         if not earlier.get("views") or any(earlier[key] != value for key, value in plan.items()):
+            withdrawn = _withdrawn(output, earlier)
+            kept = {"withdrawn": withdrawn} if withdrawn else {}
+            note(scene, {"captures": earlier.get("captures", {})} | kept)
             _withdraw(output, scene, list(earlier.get("captures", {})))
-            note(scene, plan)
-            note(scene, plan | _collect_scene(output, scene, paths, size))
+            note(scene, plan | kept)
+            record = _collect_scene(output, scene, paths, size)
+            for file in set(withdrawn) & {file for file, view in record["views"].items() if view["ok"]}:
+                _delete_pair(output, record["views"][file]["pair"])
+            note(scene, plan | kept | record)
         report.add(folder, records[scene])
     return report

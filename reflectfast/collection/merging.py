@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NETWORK_PIXELS', 'Merge', 'merge']
 
-# %% ../../nbs/api/collection/merging.ipynb #399fa136
+# %% ../../nbs/api/collection/merging.ipynb #9c88187f
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from .alignment import Alignment, View
 from .filters import blur, grey, grow
 from .merger import Plan, Predict, load_merger, plan_merge
 from .tiles import Tile, tiles
-from ..correction import apply_correction, follow_edges
+from ..correction import Correction, apply_correction, follow_edges
 from ..photo.arrays import Image, resize, to_dtype, to_float
 from ..progress import processors
 
@@ -106,7 +106,19 @@ class Merge:
         "The blend, less the network's guess at the reflection that no view is free of."
         return apply_correction(self.blend(), follow_edges(self.plan.blend, self.plan.correction))
 
-# %% ../../nbs/api/collection/merging.ipynb #d3883748
+# %% ../../nbs/api/collection/merging.ipynb #b5f8a5da
+_CAUTION = 0.1  # the weight of the expected squared error beside the squared difference; chosen on the snapshots
+_NEARBY = 16  # σ in pixels, over which both are averaged
+
+
+def _hedged(plan: Plan, single: Image) -> Plan:
+    (gain, offset), size = plan.correction, plan.blend.shape[:2]
+    towards = resize(single, *size) - (plan.blend * gain + offset)
+    difference, error = blur(grey(towards * towards), _NEARBY), blur(resize(plan.error**2, *size), _NEARBY)
+    share = _CAUTION * error / (difference + _CAUTION * error)
+    return plan._replace(correction=Correction(gain, offset + share[..., None] * blur(towards, 2)))
+
+
 NETWORK_PIXELS = 110_000  # the size at which the network sees the views
 
 
@@ -118,7 +130,6 @@ def merge(
 ) -> Merge:
     "Plan how to merge the references into the source."
     references = [np.dstack([each.image, each.covered]) for each in alignments]
-    single = source.small if single is None else single
-    return Merge(
-        source, alignments, plan_merge(merger or load_merger(), source.small, single, references, NETWORK_PIXELS)
-    )
+    cleaned = source.small if single is None else single
+    plan = plan_merge(merger or load_merger(), source.small, cleaned, references, NETWORK_PIXELS)
+    return Merge(source, alignments, plan if single is None else _hedged(plan, single))

@@ -99,7 +99,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #a3ec145d
+# %% ../../nbs/api/collection/recovery.ipynb #62aab0d6
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
@@ -117,6 +117,8 @@ def recover(
 ) -> Recovery:
     "Recover the background of `source`. Check `ok` on the result: a failure gives the best attempt, not an error."
     check_strength(strength)
+    if any(isinstance(each, list | tuple) for each in (source, *references)):
+        raise TypeError("give the photos one by one, with the source first: recover(*photos)")
     if planes < 1:
         raise ValueError(f"planes must be at least 1, not {planes}")
     helper, network = resolve_method(method) if unveil and method is not None else None, load_merger(merger)
@@ -126,7 +128,7 @@ def recover(
     found = (align(view, other, planes=planes, exposure=exposure, flow=flow) for other in others)
     alignments, merged = [alignment for alignment in found if alignment], None
     if alignments:
-        merged = merge(view, alignments, _single(photo, view.small, helper), network)
+        merged = merge(view, alignments, _single(photo, view.small, helper) if helper else None, network)
         problems = judge(merged) if unveil and not minimum else judge_as_truth(merged).problems
         problems += ["left out"] if len(alignments) < len(others) else []
     else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROBLEMS', 'VISIBLE', 'Verdict', 'unaligned', 'useless', 'cause', 'estimated_gain', 'judge']
 
-# %% ../../nbs/api/collection/verdict.ipynb #80347947
+# %% ../../nbs/api/collection/verdict.ipynb #ee1328d3
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,9 +16,9 @@ from .alignment import Alignment, View
 from .edges import Edges
 from .filters import blur, grey, grow
 from .merging import Merge
-from ..photo.arrays import Image
+from ..photo.arrays import Image, resize
 
-# %% ../../nbs/api/collection/verdict.ipynb #0fec93e6
+# %% ../../nbs/api/collection/verdict.ipynb #de3deebc
 PROBLEMS = {
     "obstacle": "Something stands in front of the background and shifts against it; find a clear line of sight.",
     "not flat": "The background has too much depth to line up; stand further back, or take smaller steps.",
@@ -27,7 +27,7 @@ PROBLEMS = {
     "moved": "Something moved between the shots, or stands out from the background; shoot again when all is still.",
     "no change": "Little or nothing was removed; if this photo has a reflection, step further aside for the next.",
     "featureless": "There is too little detail to line the photos up; include something sharp behind the glass.",
-    "unrelated": "The photos do not seem to show the same scene; keep the same subject in every frame.",
+    "unrelated": "The photos do not seem to show the same scene in the same colours; keep the subject in every frame.",
     "little overlap": "The other photos show less than half of this one; aim at the same spot after each step.",
     "veiled": "A reflection veils every photo from edge to edge; shade the glass, or shoot when the room is darker.",
     "left out": "A photo could not be lined up with this one and was left out.",
@@ -95,8 +95,10 @@ def cause(doubt: Image) -> str:
     margin = max(1, min(doubt.shape) // 30)
     return "moved" if largest[margin:-margin, margin:-margin].sum() == largest.sum() else "obstacle"
 
-# %% ../../nbs/api/collection/verdict.ipynb #d254c62c
-_DAMAGED = 0.002  # the share of the frame with new edges at which they show
+# %% ../../nbs/api/collection/verdict.ipynb #ddb3571d
+_LIKELY = 0.2  # the network's probability of damage at which a place counts as damaged
+_DAMAGED = 0.002  # the share of the frame at which damage shows
+_REMNANTS = 0.04  # of the area that was cleaned: the references' own reflections leave that many faint edges
 _CLEARLY = 0.5  # dB of estimated gain
 _TOO_DEEP = 0.1  # the share of the frame that must be misaligned for depth to take the blame
 
@@ -114,8 +116,9 @@ def judge(merged: Merge) -> list[str]:
     if problems := useless(merged):
         return problems
     new_edges = Edges.of(merged.plan.blend).missing_from(Edges.of(merged.seen[0]))
-    if new_edges.mean() > _DAMAGED:
-        return [cause(new_edges)]
+    damage = new_edges | (resize(merged.plan.damage, *new_edges.shape) > _LIKELY)
+    if damage.mean() > _DAMAGED + _REMNANTS * (merged.removed > VISIBLE).mean():
+        return [cause(damage)]
     if estimated_gain(merged) >= _CLEARLY:
         return []
     if merged.covered.mean() < 0.5:

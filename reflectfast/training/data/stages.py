@@ -54,7 +54,7 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #c2cfd9f5
+# %% ../../../nbs/api/training/data/stages.ipynb #05ba253d
 def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
     "A random stage. About a third are flat."
     wall, glass = pictures(), None
@@ -64,9 +64,9 @@ def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
         glass = frame if rng.random() < 0.75 else None
     relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.015) * (rng.random() < 0.5)
     flats = [Flat(wall, None, relief.astype(np.float32))]
-    for _ in range(rng.choice(5, p=[0.5, 0.3, 0.11, 0.05, 0.04])):
+    for _ in range(rng.choice(5, p=[0.58, 0.22, 0.1, 0.06, 0.04])):
         picture = pictures()
-        opacity, near = _cut_out(picture, rng), rng.random() < 0.35
+        opacity, near = _cut_out(picture, rng), rng.random() < 0.1
         disparity = (rng.uniform(0.06, 0.3) if near else log_uniform(rng, 0.002, 0.06)) * rng.choice([-1, 1])
         flats.append(
             Flat(plain_wall(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity))

@@ -19,13 +19,13 @@ from ...inference import SHIPPED, STRIDE
 from ...marks import HINT_CHANNELS
 from ...storage import describe, read_record
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #88886b7a
+# %% ../../../nbs/api/training/recipes/settings.ipynb #8579d700
 @dataclass(frozen=True)
 class Recipe:
     "The settings of one run."
 
     # Network
-    generator: str = "affine"  # affine, deblurgan, hypercolumn, finder, or your own as package.module:Class
+    generator: str = "affine"  # affine, deblurgan, hypercolumn, finder, merger, or your own as package.module:Class
     arguments: dict[str, float] = field(default_factory=dict)  # numbers for your own class, such as width:32
     backbone: str = "tf_efficientnetv2_b0.in1k"  # a timm model: convolutional, or for the finder a transformer
     pretrained: bool = True  # whether the backbone starts from its published weights
