@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['THESIS', 'Recovery', 'recover']
 
-# %% ../../nbs/api/collection/recovery.ipynb #5f74efa6
+# %% ../../nbs/api/collection/recovery.ipynb #0c415430
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -99,7 +99,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #62aab0d6
+# %% ../../nbs/api/collection/recovery.ipynb #62552c0f
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
