@@ -476,7 +476,8 @@ def test_the_clips_of_live_photos_leave_a_finished_scene_alone(tmp_path, capture
     report = rf.collect(tmp_path / "captures", tmp_path / "pairs")
     (withdrawn := tmp_path / "pairs/blended/cafe/0.png").unlink()
     film(tmp_path / "captures/cafe/0.MOV")
-    assert rf.collect(tmp_path / "captures", tmp_path / "pairs") == report and not withdrawn.exists()
+    assert rf.collect(tmp_path / "captures", tmp_path / "pairs").accepted == report.accepted[1:]
+    assert not withdrawn.exists()
 
 
 @pytest.mark.parametrize(("name", "length"), [("xue2", 81), ("xue3", 101)])

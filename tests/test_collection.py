@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from PIL.ExifTags import GPS, IFD, Base
-from skimage.data import chelsea, coffee
+from skimage.data import brick, chelsea, coffee
 
 import reflectfast as rf
 from reflectfast.collection import collect as collecting
@@ -159,9 +159,10 @@ def test_views_without_a_reflection_leave_the_source_exactly():
     assert not rf.recover(source, reference).changed
 
 
-def test_a_scene_without_blacks_is_not_taken_for_a_veil(capture):
-    views, truth = ([0.3 + 0.6 * to_float(image) for image in images] for images in capture)
-    assert psnr(truth[0], rf.recover(*views, method=None).background) > 33
+def test_a_scene_without_blacks_is_not_taken_for_a_veil():
+    for seed in range(3):
+        views, truths = simulate(brick(), "lamp off", seed=seed)
+        assert psnr(truths[0], rf.recover(*views).background) >= max(33, psnr(truths[0], views[0]))
 
 
 def test_a_merging_network_trains_and_recovers(capture, tmp_path, monkeypatch):

@@ -96,7 +96,7 @@ def judge_as_truth(merged: Merge) -> Trust:
     doubt = grow(conflict | overlap | unseen | rims, _MARGIN + _JOINED)
     return Trust(problems, grow(~doubt, _JOINED) & ~grow(~covered, 3))
 
-# %% ../../nbs/api/collection/truth.ipynb #dc99351c
+# %% ../../nbs/api/collection/truth.ipynb #65406db6
 _DARK = 0.04  # a veil below this is too faint to matter
 _TRACE, _WIDESPREAD = 0.01, 0.3  # most views have so much extra light over so much of the frame when all are veiled
 
@@ -107,4 +107,4 @@ def teachable(merged: Merge) -> Image:
     extras = [_excess(view, merged.plan.blend) for view in merged.seen]
     veiled = 2 * sum((extra > _TRACE).mean() > _WIDESPREAD for extra in extras) > len(extras)
     removed = extras[0] > (np.maximum(bound, _DARK) if veiled else _FAINT)
-    return (bound < _DARK) | grow(removed, 2)
+    return (bound < _DARK) | grow(removed, 1)
