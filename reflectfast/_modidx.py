@@ -490,6 +490,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'reflectfast/collection/verdict.py'),
                                                 'reflectfast.collection.verdict.judge': ( 'api/collection/verdict.html#judge',
                                                                                           'reflectfast/collection/verdict.py'),
+                                                'reflectfast.collection.verdict.settled': ( 'api/collection/verdict.html#settled',
+                                                                                            'reflectfast/collection/verdict.py'),
                                                 'reflectfast.collection.verdict.unaligned': ( 'api/collection/verdict.html#unaligned',
                                                                                               'reflectfast/collection/verdict.py'),
                                                 'reflectfast.collection.verdict.useless': ( 'api/collection/verdict.html#useless',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['THESIS', 'Recovery', 'recover']
 
-# %% ../../nbs/api/collection/recovery.ipynb #0c415430
+# %% ../../nbs/api/collection/recovery.ipynb #9c28fa88
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ from .merger import load_merger
 from .merging import Merge, merge
 from .panels import draw_panels
 from .truth import judge_as_truth
-from .verdict import PROBLEMS, Verdict, judge, unaligned
+from .verdict import PROBLEMS, Verdict, judge, settled, unaligned
 from .views import gather_views
 from ..display import Figure, grid
 from ..marks import read_marks
@@ -99,7 +99,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #62552c0f
+# %% ../../nbs/api/collection/recovery.ipynb #908440d4
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
@@ -128,7 +128,9 @@ def recover(
     found = (align(view, other, planes=planes, exposure=exposure, flow=flow) for other in others)
     alignments, merged = [alignment for alignment in found if alignment], None
     if alignments:
-        merged = merge(view, alignments, _single(photo, view.small, helper) if helper else None, network)
+        merged = merge(view, alignments, merger=network)
+        if helper and not minimum and not settled(merged):
+            merged = merge(view, alignments, _single(photo, view.small, helper), network)
         problems = judge(merged) if unveil and not minimum else judge_as_truth(merged).problems
         problems += ["left out"] if len(alignments) < len(others) else []
     else:
