@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['MERGER_INPUTS', 'MERGER_OUTPUTS', 'Predict', 'load_merger', 'Plan', 'plan_merge']
 
-# %% ../../nbs/api/collection/merger.ipynb #2440cf87
+# %% ../../nbs/api/collection/merger.ipynb #5089ca81
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from ..correction import Correction
+from ..finding import logistic
 from ..inference import STRIDE, open_graph, read_manifest
 from ..photo.arrays import Image, resize
 from ..storage import PathLike
@@ -38,7 +38,7 @@ def load_merger(model: PathLike = "merge") -> Predict:
         raise ValueError(f"{model}: is not a merging network; train one with the recipe `merge`")
     return _Predictor(open_graph(model))
 
-# %% ../../nbs/api/collection/merger.ipynb #bc7c7943
+# %% ../../nbs/api/collection/merger.ipynb #520f2355
 class Plan(NamedTuple):
     "How to merge one set of views. The blend and the correction have the network's size, and the rest half of it."
 
@@ -50,6 +50,11 @@ class Plan(NamedTuple):
     error: Image  # the expected absolute error of the corrected blend
     wrong: Image  # the probability that the blend is visibly wrong
     damage: Image  # the probability that the corrected blend is visibly further from the truth than the source
+
+    @property
+    def result(self) -> Image:
+        "The corrected blend."
+        return self.blend * self.correction.gain + self.correction.offset
 
 
 def plan_merge(predict: Predict, source: Image, single: Image, references: Sequence[Image], pixels: int) -> Plan:
@@ -65,5 +70,12 @@ def plan_merge(predict: Predict, source: Image, single: Image, references: Seque
     logits, (preference,), misaligned, (log_error, wrong, damage) = (planes[0] for planes in outputs[3:])
     correction = Correction(gain.repeat(3, 2), offset)
     return Plan(
-        blend, correction, logits, preference, expit(misaligned), np.exp(log_error), expit(wrong), expit(damage)
+        blend,
+        correction,
+        logits,
+        preference,
+        logistic(misaligned),
+        np.exp(log_error),
+        logistic(wrong),
+        logistic(damage),
     )

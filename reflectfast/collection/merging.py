@@ -106,14 +106,14 @@ class Merge:
         "The blend, less the network's guess at the reflection that no view is free of."
         return apply_correction(self.blend(), follow_edges(self.plan.blend, self.plan.correction))
 
-# %% ../../nbs/api/collection/merging.ipynb #b5f8a5da
+# %% ../../nbs/api/collection/merging.ipynb #46f3becb
 _CAUTION = 0.1  # the weight of the expected squared error beside the squared difference; chosen on the snapshots
 _NEARBY = 16  # σ in pixels, over which both are averaged
 
 
 def _hedged(plan: Plan, single: Image) -> Plan:
     (gain, offset), size = plan.correction, plan.blend.shape[:2]
-    towards = resize(single, *size) - (plan.blend * gain + offset)
+    towards = resize(single, *size) - plan.result
     difference, error = blur(grey(towards * towards), _NEARBY), blur(resize(plan.error**2, *size), _NEARBY)
     share = _CAUTION * error / (difference + _CAUTION * error)
     return plan._replace(correction=Correction(gain, offset + share[..., None] * blur(towards, 2)))

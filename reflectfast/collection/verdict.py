@@ -104,7 +104,7 @@ def cause(doubt: Image) -> str:
     margin = max(1, min(doubt.shape) // 30)
     return "moved" if largest[margin:-margin, margin:-margin].sum() == largest.sum() else "obstacle"
 
-# %% ../../nbs/api/collection/verdict.ipynb #ddb3571d
+# %% ../../nbs/api/collection/verdict.ipynb #f79d99dd
 _LIKELY = 0.2  # the network's probability of damage at which a place counts as damaged
 _DAMAGED = 0.002  # the share of the frame at which damage shows
 _REMNANTS = 0.04  # of the area that was cleaned: the references' own reflections leave that many faint edges
@@ -115,7 +115,7 @@ _TOO_DEEP = 0.1  # the share of the frame that must be misaligned for depth to t
 def estimated_gain(merged: Merge) -> float:
     "By how many dB the network expects its result to beat the source."
     plan = merged.plan
-    change = plan.blend * plan.correction.gain + plan.correction.offset - merged.seen[0]
+    change = plan.result - merged.seen[0]
     left = 2 * np.square(plan.error).mean()  # the variance of a Laplace distribution
     return float(10 * np.log10(1 + np.square(change).mean() / left))
 

@@ -69,11 +69,11 @@ class ValidationSets:
         rows.append({"clean": self.clean[0], "output": method(self.clean[0]), "truth": self.clean[0]})
         return grid([panel for row in rows for panel in row.items()], columns=3)
 
-# %% ../../nbs/api/training/validation.ipynb #520d7f76
+# %% ../../nbs/api/training/validation.ipynb #ac0a1d8e
 def _merged(predict: Predict, burst: Burst, references: int) -> Image:
     views = [to_float(reference[..., :4]) for reference in burst.references[:references]]
     plan = plan_merge(predict, to_float(burst.source), to_float(burst.single), views, burst.source.size)
-    return to_dtype(plan.blend * plan.correction.gain + plan.correction.offset, np.uint8)
+    return to_dtype(plan.result, np.uint8)
 
 
 class ValidationBursts:

@@ -80,17 +80,17 @@ def _burst(examples: "Bursts", index: int) -> Burst:
     bursts = (align_sweep(random_sweep(photos, views, rng)) for rng in attempts)
     return next(burst for burst in bursts if burst.references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #b10dd2bf
+# %% ../../../nbs/api/training/data/bursts.ipynb #2651995c
 def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Image]:
     "The same square of each layer as floats, turned, and with its colours swapped."
     height, width = _FRAME
     side = size if rng.random() < 0.4 and size <= height else round(height * rng.uniform(0.7, 1))
     top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
-    order = [*(rng.permutation(3) if rng.random() < 0.3 else range(3)), 3, 4]
+    order = rng.permutation(3) if rng.random() < 0.3 else np.arange(3)
     turned, mirrored = rng.random(2) < (0.25, 0.5)
     varied = []
     for layer in layers:
-        square = resize(layer[top : top + side, left : left + side].take(order[:3], 2), size, size)
+        square = resize(layer[top : top + side, left : left + side].take(order, 2), size, size)
         if layer.shape[2] > 3:
             square = np.dstack([square, cv2.resize(layer[top : top + side, left : left + side, 3:], (size, size))])
         square = square.swapaxes(0, 1) if turned else square
