@@ -55,6 +55,6 @@ def test_every_recipe_starts_from_public_or_shipped_weights(folder, monkeypatch)
 
 
 def test_fine_tuning_keeps_the_removers_examples_and_loss():
-    same = ("mix", "loss", "hint_share", "marked", "working_size", "size", "aside")
+    same = ("mix", "loss", "hint_share", "hinted", "working_size", "size", "aside")
     fast, tuned = ({key: getattr(load_recipe(name), key) for key in same} for name in ("fast", "fine-tune"))
     assert tuned == fast

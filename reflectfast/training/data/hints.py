@@ -69,8 +69,8 @@ def paint_reflection(share: Image, size: int, rng: np.random.Generator) -> Image
     marks = np.rot90(paint_cells(np.rot90(chosen, turns), size, size, reach=rng.choice([1, 2, 2, 2, 3])), -turns)
     return marks & (pane(size, size, rng)[..., 0] > 0.5) if rng.random() < 0.15 else marks
 
-# %% ../../../nbs/api/training/data/hints.ipynb #c46d5170
-_UNMARKED = 0.45  # the share of hints that are the finder's map alone
+# %% ../../../nbs/api/training/data/hints.ipynb #dc4d9d84
+_UNMARKED = 0.55  # the share of hints that are the finder's map alone
 _CLEAN_HINTED = 0.3  # the finder turns most clean photos away, and few people mark one
 
 
@@ -79,17 +79,17 @@ class Hints:
     "The remover's hint: nothing, a finder's map, marks, or both."
 
     share: float = 0.7  # how often there is any
-    marked: Collection[str] = ()  # kinds of example that always have marks
+    always: Collection[str] = ()  # kinds of example that always have one, since the photo alone does not tell
 
     def __post_init__(self) -> None:
         check_shares(share=self.share)
 
     def __call__(self, layers: Layers, rng: np.random.Generator) -> Image:
-        size, marked = len(layers.mixture), layers.kind in self.marked
-        if not marked and rng.random() >= self.share * (_CLEAN_HINTED if layers.kind == "clean" else 1):
+        size, chance = len(layers.mixture), self.share * (_CLEAN_HINTED if layers.kind == "clean" else 1)
+        if layers.kind not in self.always and rng.random() >= chance:
             return stack_hint(size, size)
         share = reflection_share(layers.mixture, layers.background, int(rng.integers(9, 21)), side=size)
-        if not marked and rng.random() < _UNMARKED:
+        if rng.random() < _UNMARKED:
             return stack_hint(size, size, imitate_finder(share, rng))
         reflection = paint_reflection(share, size, rng) | strokes(share >= 0, size, int(rng.random() < 0.05), rng)
         keep = strokes(share < 0.15, size, int(rng.integers(1, 4)) if rng.random() < 0.3 else 0, rng)

@@ -19,7 +19,7 @@ from ...inference import SHIPPED, STRIDE
 from ...marks import HINT_CHANNELS
 from ...storage import describe, read_record
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #8579d700
+# %% ../../../nbs/api/training/recipes/settings.ipynb #7c3b3c48
 @dataclass(frozen=True)
 class Recipe:
     "The settings of one run."
@@ -48,7 +48,7 @@ class Recipe:
     hard_share: float = 0.0  # how often the background is one of the clean photos that `start` harms most
     mask_share: float = 0.0  # above 0 the network has a fourth input, which holds the spots' mask this often
     hint_share: float = 0.0  # above 0 the network takes a finder's map and marks, and gets some this often
-    marked: tuple[str, ...] = ()  # kinds of the mix that always come with marks
+    hinted: tuple[str, ...] = ()  # kinds of the mix that always come with a hint
     size: int = 160  # side of a training crop
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     squeeze: bool = False  # whether a crop may be oblong before it is made square
@@ -100,7 +100,7 @@ class Recipe:
 
 ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size", "second_view")
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #de85eefe
+# %% ../../../nbs/api/training/recipes/settings.ipynb #b248b733
 _POSITIVE = {"widths", "critic_width", "batch_size", "images", "epoch_images", "learning_rate", "crop", "pair_share"}
 _SIGNED = {"workers", "arguments"}
 _SHARES = {"crop", "decay_from", "second_view", "lookalikes", "pair_backgrounds"}  # and any name that ends in _share
@@ -124,7 +124,7 @@ def _check_rules(recipe: Recipe) -> None:
             recipe.mask_share and recipe.hint_share
         ),
         "arguments are for a generator of your own": ":" in recipe.generator or not recipe.arguments,
-        "marked needs a hint_share": bool(recipe.hint_share or not recipe.marked),
+        "hinted needs a hint_share": bool(recipe.hint_share or not recipe.hinted),
         "hard_share needs a model to start from": bool(recipe.start or not recipe.hard_share),
         "mix and loss each need a weight above 0": any(recipe.mix.values()) and any(recipe.loss.values()),
         "optimizer must be adam or muon": recipe.optimizer in ("adam", "muon"),

@@ -135,13 +135,13 @@ def load_generator(model: PathLike = "fast") -> nn.Module:
     "A shipped or exported model, in torch."
     return build_generator(replace(recipe_of(model), start=str(model))).eval()
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #6023541c
+# %% ../../../nbs/api/training/recipes/objects.ipynb #3a1e6f18
 def _targets(recipe: Recipe) -> dict[str, Target]:
     targets: dict[str, Target] = {"reflection": reflection_layer} if recipe.patched else {}
     if recipe.mask_share:
         targets["hint"] = SpotMask(recipe.mask_share, loose=recipe.jitter)
     if recipe.hint_share:
-        targets["hint"] = Hints(recipe.hint_share, recipe.marked)
+        targets["hint"] = Hints(recipe.hint_share, recipe.hinted)
     if recipe.generator == "finder":
         targets["finding"] = finder_targets
     return targets
@@ -160,8 +160,8 @@ def build_examples(recipe: Recipe, sources: Sources) -> Examples | Bursts:
         return Bursts(sources, size=recipe.size, batch_size=recipe.batch_size, seed=recipe.seed)
     if bool(recipe.mix.get("rendered")) != bool(recipe.layers):
         raise ValueError("the mix's `rendered` and `layers`, the folder that `reflectfast render` wrote, go together")
-    if absent := set(recipe.marked) - recipe.mix.keys() - MODELS.keys():
-        raise ValueError(f"marked: {min(absent)} is no kind of example")
+    if absent := set(recipe.hinted) - recipe.mix.keys() - MODELS.keys():
+        raise ValueError(f"hinted: {min(absent)} is no kind of example")
     models = {kind: own(kind, Synthesis) for kind in recipe.mix if ":" in kind}
     models |= {"rendered": RenderedLamps.read(recipe.layers)} if recipe.layers else {}
     photos = list(sources.photos.values())
