@@ -14,23 +14,27 @@ from torch import Tensor
 
 from .base import RunCallback
 
-# %% ../../../nbs/api/training/callbacks/gpu.ipynb #fd36a1f0
+# %% ../../../nbs/api/training/callbacks/gpu.ipynb #693483f3
 class Echo(RunCallback):
-    "Adds to each batch the one of `delay` steps before, mirrored."
+    "Adds `times` earlier batches to each one, `delay` steps apart, and every other one mirrored."
 
     order = -4.5  # before anything reads the batch
 
-    def __init__(self, delay: int = 100) -> None:
-        self.earlier: deque[tuple[Tensor, dict[str, Tensor]]] = deque(maxlen=delay + 1)
+    def __init__(self, times: int = 1, delay: int = 80) -> None:
+        self.times, self.delay = times, delay
+        self.earlier: deque[dict[str, Tensor]] = deque(maxlen=times * delay + 1)
 
     def before_batch(self) -> None:
         (mixtures,), (targets,) = self.learn.xb, self.learn.yb
-        if self.earlier and self.earlier[0][0].shape != mixtures.shape:  # the crops have grown
+        if self.earlier and self.earlier[0]["mixture"].shape != mixtures.shape:  # the crops have grown
             self.earlier.clear()
-        self.earlier.append((mixtures, targets))
-        old_mixtures, old_targets = self.earlier[0]
-        self.learn.xb = (torch.cat([mixtures, old_mixtures.flip(3)]),)
-        self.learn.yb = ({name: torch.cat([new, old_targets[name].flip(3)]) for name, new in targets.items()},)
+        self.earlier.appendleft(targets | {"mixture": mixtures})
+        batches = [self.earlier[min(turn * self.delay, len(self.earlier) - 1)] for turn in range(self.times + 1)]
+        joined = {
+            name: torch.cat([batch[name].flip(3) if turn % 2 else batch[name] for turn, batch in enumerate(batches)])
+            for name in batches[0]
+        }
+        self.learn.xb, self.learn.yb = (joined.pop("mixture"),), (joined,)
 
 # %% ../../../nbs/api/training/callbacks/gpu.ipynb #5a2630e3
 _SHARPEST, _GRAINIEST = 1.2, 0.01  # the weight of the unsharp mask, and the deviation of the noise

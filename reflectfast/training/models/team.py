@@ -15,7 +15,7 @@ from ..callbacks.base import ExtraLoss
 from .affine import AffineGenerator
 from .finder import Finder, finder_errors
 
-# %% ../../../nbs/api/training/models/team.ipynb #8ad49353
+# %% ../../../nbs/api/training/models/team.ipynb #08de35d4
 _WIPED, _WIPED_IF_MARKED = 0.2, 0.65  # how often
 
 
@@ -33,6 +33,7 @@ def overlook(share: Tensor, veil: Tensor, marked: Tensor) -> tuple[Tensor, Tenso
     blotches = _enlarged(torch.randn_like(share[:, :, :4, :4]), share)
     kept = (blotches + 3 * _draw(share) - 1.7).clamp(0, 1)
     kept = torch.where(_draw(share) < torch.where(marked, _WIPED_IF_MARKED, _WIPED), kept, 1)
+    veil = torch.lerp(veil, F.avg_pool2d(veil, 3, 1, 1, count_include_pad=False), _draw(veil))
     shapeless = _enlarged(F.adaptive_avg_pool2d(veil, 2), veil) * 1.1 * _draw(veil)
     return share * (0.1 + 0.9 * kept), torch.lerp(shapeless, veil, kept)
 
