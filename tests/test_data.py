@@ -1,9 +1,11 @@
-"""`reflectfast data`, against a local repository."""
+"""`reflectfast data`, against a local repository and a local server."""
 
 import os
 import re
 import subprocess
+import threading
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -51,6 +53,42 @@ def downloads(monkeypatch):
     return paths
 
 
+class GitOverHttp(BaseHTTPRequestHandler):
+    "Git's smart protocol. While the server has a `limit`, longer answers break off there."
+
+    def answer(self, kind, *options, request=b""):
+        command = ["git", "upload-pack", "--stateless-rpc", *options, self.server.repository]
+        body = subprocess.check_output(command, input=request, env=os.environ | {"GIT_PROTOCOL": "version=2"})
+        self.send_response(200)
+        self.send_header("Content-Type", f"application/x-git-upload-pack-{kind}")
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body[: self.server.limit])
+
+    def do_GET(self):
+        self.answer("advertisement", "--advertise-refs")
+
+    def do_POST(self):
+        self.answer("result", request=self.rfile.read(int(self.headers["Content-Length"])))
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(source, monkeypatch):
+    "The source of the clean photos, on a port of this machine."
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "http")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), GitOverHttp) as server:
+        server.repository, server.limit, clean = source, None, catalog()["test/clean"]
+        part = replace(clean.parts[0], url=f"http://127.0.0.1:{server.server_port}/photos")
+        monkeypatch.setitem(catalog(), "test/clean", replace(clean, parts=[part]))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*.[jp][pn]g")}
 
@@ -94,6 +132,14 @@ def test_a_stopped_run_leaves_no_set_and_carries_on(cli, downloads, monkeypatch)
     assert cli("data", "real20")[0] == 0 and len(downloads) == 4
     cli("data", "real20", "-o", "in one go")
     assert contents("data") == contents("in one go")
+
+
+def test_a_download_that_breaks_off_leaves_no_set_and_can_be_repeated(cli, server, source):
+    server.limit = 2000  # enough for the list of files, and not for the photos
+    status, _, errors = cli("data", "clean")
+    assert status == 1 and f"127.0.0.1:{server.server_port}/photos: git fetch failed" in errors and not CLEAN.exists()
+    server.limit = None
+    assert cli("data", "clean")[0] == 0 and contents(CLEAN) == contents(source / "blended")
 
 
 def test_what_is_there_is_never_touched(cli, downloads, picture):
