@@ -119,7 +119,7 @@ def check_exportable(model: nn.Module) -> None:
     for part in model.children() if isinstance(model, Team) else [model]:
         _traced(_for_export(part))
 
-# %% ../../nbs/api/training/export.ipynb #19ffd083
+# %% ../../nbs/api/training/export.ipynb #064c35cf
 def _stored(weight: Tensor) -> Tensor:
     half = weight.is_floating_point() and weight.ndim > 1 and weight.half().isfinite().all()
     return weight.half() if half else weight.clone()  # a copy, since tied weights may not share their memory
@@ -137,8 +137,10 @@ def export_model(
             model.remover, folder / "remover", working_size=working_size, second_view=second_view, **notes | own
         )
         model = model.finder
-    model, apart = _for_export(model), ("trunk.",) if isinstance(model, Finder) else ()
-    state = {name: weight for name, weight in model.state_dict().items() if not name.startswith(apart)}
+    model = _for_export(model)
+    state = model.state_dict()
+    if isinstance(model, Finder):  # the trunk's matrices are in its own graph
+        state = {name: weight for name, weight in state.items() if not (name.startswith("trunk.") and weight.ndim > 1)}
     weights = safetensors.torch.save({name: _stored(weight) for name, weight in state.items()})
     graph = _traced(model)
     point_at(graph.graph, weights, "model.")

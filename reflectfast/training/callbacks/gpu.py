@@ -14,11 +14,11 @@ from torch import Tensor
 
 from .base import RunCallback
 
-# %% ../../../nbs/api/training/callbacks/gpu.ipynb #693483f3
+# %% ../../../nbs/api/training/callbacks/gpu.ipynb #e113e414
 class Echo(RunCallback):
     "Adds `times` earlier batches to each one, `delay` steps apart, and every other one mirrored."
 
-    order = -4.5  # before anything reads the batch
+    order = -5  # before anything reads the batch
 
     def __init__(self, times: int = 1, delay: int = 80) -> None:
         self.times, self.delay = times, delay

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_start']
 
-# %% ../../../nbs/api/training/recipes/start.ipynb #5ebe6ac6
+# %% ../../../nbs/api/training/recipes/start.ipynb #0260ad7e
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ from ...finding import remover_of
 from ...inference import model_folder
 from ...marks import HINT_CHANNELS
 from ...storage import PathLike
-from ..graphs import stored_in
+from ..graphs import quantized_matrices
 from ..models.affine import without_guide
 from ..models.finder import Finder
 from ..models.team import Team
@@ -31,7 +31,7 @@ def _fitted(stored: dict[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
             state[name] = torch.cat([state[name][:, :3].float(), added], 1)
     return state
 
-# %% ../../../nbs/api/training/recipes/start.ipynb #ded74614
+# %% ../../../nbs/api/training/recipes/start.ipynb #15c321a1
 def load_start(network: nn.Module, model: PathLike) -> None:
     "Give `network` the weights of a shipped or exported `model`. One of another shape is a `RuntimeError`."
     if isinstance(network, Team):
@@ -41,5 +41,6 @@ def load_start(network: nn.Module, model: PathLike) -> None:
     folder = model_folder(model)
     stored = safetensors.torch.load_file(folder / "model.safetensors")
     if isinstance(network, Finder) and (graph := folder / "trunk.onnx").exists():
-        stored |= {f"trunk.{name}": weight for name, weight in stored_in(graph.read_bytes(), network.trunk).items()}
+        matrices = quantized_matrices(graph.read_bytes(), network.trunk)
+        stored |= {f"trunk.{name}": matrix for name, matrix in matrices.items()}
     network.load_state_dict(_fitted(stored, network))
