@@ -51,7 +51,7 @@ def test_no_stored_output_shows_a_warning():
 def test_every_recipe_starts_from_public_or_shipped_weights(folder, monkeypatch):
     monkeypatch.chdir(ROOT / folder)
     names = re.findall(r"^\[(.+)\]", Path("settings.ini").read_text(encoding="utf-8"), re.MULTILINE)
-    assert {load_recipe(name).start for name in names} == {"", "fast"}
+    assert {load_recipe(name).start for name in names} == {"", "fast", "best"}
 
 
 def test_fine_tuning_keeps_the_removers_examples_and_loss():
