@@ -46,14 +46,14 @@ def working_shape(height: int, width: int, working_size: int) -> tuple[int, int]
     rows, columns = (min(side, STRIDE * max(1, round(side * scale / STRIDE))) for side in (height, width))
     return rows, columns
 
-# %% ../nbs/api/inference.ipynb #bc93660a
+# %% ../nbs/api/inference.ipynb #60a2e82d
 @dataclass(frozen=True)
 class Network(Method):
     "A method that corrects a photo with what `predict` returns for its reduced copy."
 
     predict: Callable[[Image], list[Image]]  # the contract's inputs, stacked, to its outputs
     working_size: int
-    hint_channels: int = 0  # 1 for the spots' mask, 5 for the finder's maps and the user's marks
+    hint_channels: int = 0  # 1 for the spots' mask, 2 for the finder's map and the user's marks
     second_view: float = 0.0  # if above 0, the photo is also seen mirrored, at this share of the size
 
     @property
@@ -70,13 +70,11 @@ class Network(Method):
 
     def _one_view(self, small: Image, hint: Image | None) -> Correction:
         height, width = small.shape[:2]
-        planes = list(cv2.split(small))
-        if self.hint_channels and hint is not None:
-            planes += [resize(plane, height, width) for plane in cv2.split(hint.astype(np.float32, copy=False))]
-        margins = (0, -height % STRIDE, 0, -width % STRIDE)
-        stack = np.zeros((1, 3 + self.hint_channels, height + margins[1], width + margins[3]), np.float32)
-        stack[0, : len(planes)] = [cv2.copyMakeBorder(plane, *margins, cv2.BORDER_REFLECT) for plane in planes]
-        maps = self.predict(stack)
+        if self.hint_channels:
+            hint = np.zeros((height, width, self.hint_channels), np.float32) if hint is None else hint
+            small = np.dstack([small, resize(hint.astype(np.float32, copy=False), height, width)])
+        padded = cv2.copyMakeBorder(small, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_REFLECT)
+        maps = self.predict(np.ascontiguousarray(padded.transpose(2, 0, 1)[None]))
         return Correction(*(cv2.merge(list(planes[0, :, :height, :width])) for planes in maps))
 
     def correct_reduced(self, small: Image, hint: Image | None, *, enlarged: bool) -> Correction:

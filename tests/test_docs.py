@@ -51,10 +51,10 @@ def test_no_stored_output_shows_a_warning():
 def test_every_recipe_starts_from_public_or_shipped_weights(folder, monkeypatch):
     monkeypatch.chdir(ROOT / folder)
     names = re.findall(r"^\[(.+)\]", Path("settings.ini").read_text(encoding="utf-8"), re.MULTILINE)
-    assert {load_recipe(name).start for name in names} == {"", "fast", "best"}
+    assert {load_recipe(name).start for name in names} == {"", "fast"}
 
 
 def test_fine_tuning_keeps_the_removers_examples_and_loss():
-    same = ("mix", "loss", "hint_share", "hinted", "working_size", "size", "aside")
+    same = ("mix", "loss", "hint_share", "marked", "working_size", "size", "aside")
     fast, tuned = ({key: getattr(load_recipe(name), key) for key in same} for name in ("fast", "fine-tune"))
     assert tuned == fast

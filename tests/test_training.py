@@ -246,16 +246,3 @@ def test_a_step_never_waits_for_the_device(photos):
     watch, settings = Watch(), GAN | {"checkpoint_seconds": 999, "hint_share": 0.5, "frozen_images": 0}
     build_learner(load_recipe("tiny", **settings), photos).fit(1, cbs=Spy())
     assert len(reads) == 1
-
-
-def test_a_team_trains_both_networks_and_is_a_method(photos, picture):
-    settings = {"generator": "team", "finder_backbone": "test_vit", "tuned_blocks": 2, "hint_share": 0.8}
-    settings |= {"loss": "rmse:1 share:1 veil:1 presence:1", "validation": "", "images": 32, "batch_size": 4}
-    settings["callbacks"] = "reflectfast.training.callbacks.gpu:Echo reflectfast.training.callbacks.gpu:Crispen"
-    learn = build_learner(load_recipe("tiny", epoch_images=16, **settings), photos)
-    before = [weight.clone() for weight in learn.model.finder.encoder.parameters()]
-    learn.fit(1)
-    assert all(learn.log.rows[0][term] > 0 for term in ("rmse", "share", "veil", "presence"))
-    assert learn.model.remover.heed.weight.any()  # it starts at zero
-    assert not any(map(torch.equal, before, learn.model.finder.encoder.parameters()))
-    assert rf.remove(picture, method=learn.model, reflection_marks=np.ones(picture.shape[:2], bool)).changed

@@ -5,21 +5,21 @@
 # %% auto #0
 __all__ = ['MethodLike', 'DEFAULT_METHOD', 'METHODS', 'resolve_method']
 
-# %% ../../nbs/api/methods/table.ipynb #7b8ece0f
+# %% ../../nbs/api/methods/table.ipynb #d24028e1
 import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from ..finding import Guided, load_guided
+from ..finding import Guided, load_finder
 from ..inference import Network, load_network, read_manifest
 from .interface import Function, Method
 from ..photo.arrays import Image
 from ..spots import Spots
 from ..storage import PathLike
 
-# %% ../../nbs/api/methods/table.ipynb #0df11b8f
+# %% ../../nbs/api/methods/table.ipynb #4ede1b4a
 MethodLike = Method | Callable[[Image], Image] | PathLike  # a torch module counts as a callable
 DEFAULT_METHOD = "best"
 METHODS: dict[str, Callable[[], Method]] = {
@@ -41,7 +41,7 @@ def resolve_method(method: MethodLike) -> Method:
     if isinstance(method, str) and method in METHODS:
         return METHODS[method]()
     if isinstance(method, str | os.PathLike) and (folder := Path(method).expanduser()).is_dir():
-        method = load_guided(folder) if read_manifest(folder).get("finder") else load_network(folder)
+        method = Guided(load_finder(folder)) if read_manifest(folder).get("finder") else load_network(folder)
     elif "torch" in sys.modules and isinstance(method, sys.modules["torch"].nn.Module):  # or it cannot be one
         method = import_module("reflectfast.training.export").as_method(method)
     if isinstance(method, Network) and method.hint_channels == 1:

@@ -27,7 +27,7 @@ from .night import Night
 from .record import claim_dataset
 from .zhang import Zhang
 
-# %% ../../nbs/api/synthesis/models.ipynb #3c5aa262
+# %% ../../nbs/api/synthesis/models.ipynb #9fe7245f
 MODELS: dict[str, Synthesis] = {
     "linear": Linear(),
     "linear-blurred": Linear(blur=(0.002, 0.015)),
@@ -54,15 +54,6 @@ MODELS: dict[str, Synthesis] = {
     "sharp-ideal": Glass(strength=(0.2, 1.1), blur=(0.001, 0.006), partial_share=0.4, noise=(0, 0), quality=None),
     "patches-ideal": Daylight(
         strength=(0.15, 1.2), sky_share=0.25, lit=(0.03, 0.35), shade=(0.01, 0.3), noise=(0, 0), quality=None
-    ),
-    "glare-ideal": Daylight(
-        strength=(0.45, 1.1),
-        sky_share=0.4,
-        lit=(0.1, 0.55),
-        shade=(0.01, 0.2),
-        partial_share=0.35,
-        noise=(0, 0),
-        quality=None,
     ),
     "faint-ideal": Daylight(strength=(0.02, 0.15), blur=(0.001, 0.005), ghost_share=0.6, noise=(0, 0), quality=None),
     "framed-ideal": Framed(noise=(0, 0), quality=None),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_method', 'check_exportable', 'export_model', 'export']
 
-# %% ../../nbs/api/training/export.ipynb #35bac164
+# %% ../../nbs/api/training/export.ipynb #6e9e5f71
 import copy
 from dataclasses import asdict
 from functools import partial
@@ -27,9 +27,8 @@ from .graphs import point_at, quantized, trace, verify
 from .models.finder import Finder
 from .models.generator import WORKING_SIZE, as_network, correction, evaluating, hint_channels
 from .models.merger import Merger
-from .models.team import Team
 
-# %% ../../nbs/api/training/export.ipynb #d9ad673b
+# %% ../../nbs/api/training/export.ipynb #77af7f8c
 def _maps(finder: Finder, image: Image) -> Image:
     with evaluating(finder) as device:
         return finder(torch.from_numpy(image).to(device)).cpu().numpy()
@@ -55,11 +54,9 @@ def as_method(model: nn.Module, working_size: int = WORKING_SIZE, second_view: f
     "Any network that can be trained here, as what its export would load as."
     if isinstance(model, Merger):
         return partial(_plan, model)
-    if isinstance(model, Team):
-        return Guided(partial(_maps, model.finder), as_network(model.remover, working_size, second_view))
     return Guided(partial(_maps, model)) if isinstance(model, Finder) else as_network(model, working_size, second_view)
 
-# %% ../../nbs/api/training/export.ipynb #b560ea12
+# %% ../../nbs/api/training/export.ipynb #d2fa4947
 class _Contract(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -116,10 +113,9 @@ def _for_export(model: nn.Module) -> nn.Module:
 
 def check_exportable(model: nn.Module) -> None:
     "Fail now if the export would, and not after hours of training."
-    for part in model.children() if isinstance(model, Team) else [model]:
-        _traced(_for_export(part))
+    _traced(_for_export(model))
 
-# %% ../../nbs/api/training/export.ipynb #064c35cf
+# %% ../../nbs/api/training/export.ipynb #25bb1280
 def _stored(weight: Tensor) -> Tensor:
     half = weight.is_floating_point() and weight.ndim > 1 and weight.half().isfinite().all()
     return weight.half() if half else weight.clone()  # a copy, since tied weights may not share their memory
@@ -130,18 +126,8 @@ def export_model(
 ) -> Path:
     "Write `model` to `folder`, replacing any model there. `notes` go into its manifest."
     check_working_size(working_size)
-    folder = Path(folder).expanduser()
-    if isinstance(model, Team):
-        own = {"recipe": notes["recipe"] | {"generator": "affine"}} if "recipe" in notes else {}
-        export_model(
-            model.remover, folder / "remover", working_size=working_size, second_view=second_view, **notes | own
-        )
-        model = model.finder
-    model = _for_export(model)
-    state = model.state_dict()
-    if isinstance(model, Finder):  # the trunk's matrices are in its own graph
-        state = {name: weight for name, weight in state.items() if not (name.startswith("trunk.") and weight.ndim > 1)}
-    weights = safetensors.torch.save({name: _stored(weight) for name, weight in state.items()})
+    folder, model = Path(folder).expanduser(), _for_export(model)
+    weights = safetensors.torch.save({name: _stored(weight) for name, weight in model.state_dict().items()})
     graph = _traced(model)
     point_at(graph.graph, weights, "model.")
     files = {"model.safetensors": weights, "model.onnx": graph.SerializeToString()}

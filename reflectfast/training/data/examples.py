@@ -85,10 +85,7 @@ def check_shares(**shares: float) -> None:
         if not 0 <= share <= 1:
             raise ValueError(f"{name} must be between 0 and 1, not {share}")
 
-# %% ../../../nbs/api/training/data/examples.ipynb #8fd2b7d1
-_KINDRED = 30  # how far apart neighbours may be in the list of photos
-
-
+# %% ../../../nbs/api/training/data/examples.ipynb #779836ff
 @dataclass
 class Examples:
     "`examples[n]` is a mixture and a dict of its targets, each size × size × channels."
@@ -111,13 +108,12 @@ class Examples:
     pair_backgrounds: float = (
         0.0  # how often a pair's scene is the background, so that it no longer tells its reflection
     )
-    kindred_share: float = 0.0  # how often the reflected scene is a neighbour by name, and so of a like subject
     hard_photos: Sequence[Path] = ()
     hard_share: float = 0.0  # how often the background is one of `hard_photos`
     seed: int = 0
 
     def __post_init__(self) -> None:
-        shares = ("crop", "grey_share", "pair_share", "pair_backgrounds", "kindred_share", "hard_share")
+        shares = ("crop", "grey_share", "pair_share", "pair_backgrounds", "hard_share")
         check_shares(**{name: getattr(self, name) for name in shares})
         check_transforms(self.backgrounds)
         if not (isinstance(self.mix, Mapping) and isinstance(self.targets, Mapping)):
@@ -158,8 +154,6 @@ class Examples:
 
     def _synthetic(self, kind: str, size: int, rng: np.random.Generator) -> tuple[Image, Image, Image | None]:
         first, second = rng.choice(len(self._photos), 2, replace=len(self._photos) < 2)
-        if self.kindred_share and rng.random() < self.kindred_share:
-            second = (first + rng.integers(1, _KINDRED)) % len(self._photos)
         background = self._background(self._photos[first], size, rng)
         if kind == "clean":
             return background, background, None

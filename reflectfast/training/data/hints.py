@@ -20,18 +20,16 @@ from ...synthesis.mixture import log_uniform
 from ...synthesis.optics import pane
 from .examples import Layers, check_shares
 
-# %% ../../../nbs/api/training/data/hints.ipynb #f3593f9e
-_SHARE_CELLS, _VEIL_CELLS = 32, 64
-_SHARE_SIDE = 112  # pixels; the true share is nearly the same as at twice this size, and costs a quarter
+# %% ../../../nbs/api/training/data/hints.ipynb #276566e0
+_FINDING_CELLS = 32
 _PRESENT, _ABSENT = 10**-3.2, 10**-4.2  # mean squared errors
 
 
 def finder_targets(layers: Layers, rng: np.random.Generator) -> Image:
     "The five maps of the finder's network, with probabilities in place of logits."
-    share = reflection_share(layers.mixture, layers.background, _SHARE_CELLS, side=_SHARE_SIDE)
+    share = reflection_share(layers.mixture, layers.background, _FINDING_CELLS, side=len(layers.mixture))
     added = layers.mixture - layers.background
     presence = np.interp(np.log(np.square(added).mean() + 1e-12), np.log([_ABSENT, _PRESENT]), (0, 1))
-    share = cv2.resize(share, (_VEIL_CELLS, _VEIL_CELLS))
     return np.dstack([share, resize(added, *share.shape), np.full_like(share, presence)])
 
 # %% ../../../nbs/api/training/data/hints.ipynb #e2ca11e1
@@ -71,9 +69,9 @@ def paint_reflection(share: Image, size: int, rng: np.random.Generator) -> Image
     marks = np.rot90(paint_cells(np.rot90(chosen, turns), size, size, reach=rng.choice([1, 2, 2, 2, 3])), -turns)
     return marks & (pane(size, size, rng)[..., 0] > 0.5) if rng.random() < 0.15 else marks
 
-# %% ../../../nbs/api/training/data/hints.ipynb #e7704d5f
-_UNMARKED = 0.55  # the share of hints that are the finder's map alone
-_CLEAN_HINTED = 0.8  # clean photos have a hint less often, since they matter most where there is no finder
+# %% ../../../nbs/api/training/data/hints.ipynb #c46d5170
+_UNMARKED = 0.45  # the share of hints that are the finder's map alone
+_CLEAN_HINTED = 0.3  # the finder turns most clean photos away, and few people mark one
 
 
 @dataclass(frozen=True)
@@ -81,17 +79,17 @@ class Hints:
     "The remover's hint: nothing, a finder's map, marks, or both."
 
     share: float = 0.7  # how often there is any
-    always: Collection[str] = ()  # kinds of example that always have one, since the photo alone does not tell
+    marked: Collection[str] = ()  # kinds of example that always have marks
 
     def __post_init__(self) -> None:
         check_shares(share=self.share)
 
     def __call__(self, layers: Layers, rng: np.random.Generator) -> Image:
-        size, chance = len(layers.mixture), self.share * (_CLEAN_HINTED if layers.kind == "clean" else 1)
-        if layers.kind not in self.always and rng.random() >= chance:
+        size, marked = len(layers.mixture), layers.kind in self.marked
+        if not marked and rng.random() >= self.share * (_CLEAN_HINTED if layers.kind == "clean" else 1):
             return stack_hint(size, size)
-        share = reflection_share(layers.mixture, layers.background, int(rng.integers(9, 21)), side=_SHARE_SIDE)
-        if rng.random() < _UNMARKED:
+        share = reflection_share(layers.mixture, layers.background, int(rng.integers(9, 21)), side=size)
+        if not marked and rng.random() < _UNMARKED:
             return stack_hint(size, size, imitate_finder(share, rng))
         reflection = paint_reflection(share, size, rng) | strokes(share >= 0, size, int(rng.random() < 0.05), rng)
         keep = strokes(share < 0.15, size, int(rng.integers(1, 4)) if rng.random() < 0.3 else 0, rng)

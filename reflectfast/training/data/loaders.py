@@ -45,13 +45,14 @@ class Epoch:
     def __getitem__(self, index: int) -> Example:
         return self.examples[self.starts[index // self.batch_size] + index % self.batch_size]
 
-# %% ../../../nbs/api/training/data/loaders.ipynb #de85b303
-def _stack(images: Sequence[Image], dtype: torch.dtype) -> Tensor:
-    planes = [torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1) for image in map(np.atleast_3d, images)]
-    batch = torch.empty(len(planes), *planes[0].shape, dtype=dtype)
-    for place, image in zip(batch, planes, strict=True):
-        place.copy_(image)
-    return batch
+# %% ../../../nbs/api/training/data/loaders.ipynb #55d76b1e
+def _stack(images: Sequence[Image]) -> Tensor:
+    return torch.stack(
+        [
+            torch.from_numpy(np.ascontiguousarray(image, np.float32)).permute(2, 0, 1)
+            for image in map(np.atleast_3d, images)
+        ]
+    ).contiguous()
 
 
 def _show(rows: dict[str, Tensor], count: int, **options: Any) -> None:
@@ -74,11 +75,7 @@ class MixtureLoader(DataLoader):
 
     def do_batch(self, examples: list[Example]) -> Batch:
         mixtures, targets = zip(*examples, strict=True)
-        dtype = torch.float16 if self.pin_memory else torch.float32  # the way to a GPU is narrow
-        return _stack(mixtures, dtype), {name: _stack([each[name] for each in targets], dtype) for name in targets[0]}
-
-    def after_batch(self, batch: Batch) -> Batch:
-        return batch[0].float(), {name: target.float() for name, target in batch[1].items()}
+        return _stack(mixtures), {name: _stack([named[name] for named in targets]) for name in targets[0]}
 
     def seek(self, seen: int) -> None:
         "Go on with the example after the first `seen`."

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['zeroed', 'Residual', 'without_guide', 'AffineGenerator']
 
-# %% ../../../nbs/api/training/models/affine.ipynb #dff61d60
+# %% ../../../nbs/api/training/models/affine.ipynb #548e6783
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...marks import HINT_CHANNELS, VEIL_GAIN
+from ...marks import HINT_CHANNELS
 from .encoder import Encoder
 from .generator import Generator
 
@@ -96,10 +96,10 @@ class _Guide(nn.Module):
             guides[stride] = _GUIDE_GAIN * level(features)
         return guides
 
-# %% ../../../nbs/api/training/models/affine.ipynb #16b7d915
+# %% ../../../nbs/api/training/models/affine.ipynb #fdb1c5e9
 def without_guide(state: dict[str, Tensor]) -> dict[str, Tensor]:
     "The weights of an `AffineGenerator`, less any guide."
-    rest = {name: weight for name, weight in state.items() if not name.startswith(("guide.", "heed."))}
+    rest = {name: weight for name, weight in state.items() if not name.startswith("guide.")}
     if "guide.first.weight" in state:
         guide = _Guide([len(state[f"guide.levels.{place}.bias"]) // 2 for place in range(len(_GUIDED))])
         guide.load_state_dict({name: state[f"guide.{name}"] for name in guide.state_dict()})
@@ -108,7 +108,7 @@ def without_guide(state: dict[str, Tensor]) -> dict[str, Tensor]:
             rest[name] = rest[name] + added.detach().mean((0, 2, 3))
     return rest
 
-# %% ../../../nbs/api/training/models/affine.ipynb #1c50b7ad
+# %% ../../../nbs/api/training/models/affine.ipynb #ca337a45
 class AffineGenerator(Generator):
     "A feature pyramid on a timm `backbone`, with `widths` channels and `blocks` residual blocks at strides 2 to 32."
 
@@ -134,7 +134,6 @@ class AffineGenerator(Generator):
         )
         self.head = zeroed(nn.Conv2d(widths[0], 3 + 3 * 4, 3, padding=1))
         self.guide = _Guide(widths[-len(_GUIDED) :]) if guided else None
-        self.heed = zeroed(nn.Conv2d(widths[0], 1, 3, padding=1)) if guided else None
 
     def correction(self, image: Tensor) -> tuple[Tensor, Tensor]:
         cues = _cues(image[:, : self.cue_channels])
@@ -150,8 +149,4 @@ class AffineGenerator(Generator):
         # The factor keeps the first steps, whose size the optimiser fixes, from overshooting a faint reflection.
         contrast, brightness = (0.1 * self.head(features).float()).split([3, 12], 1)
         contrast = F.interpolate(2 * contrast, scale_factor=2.0, mode="bilinear")
-        offset = F.pixel_shuffle(brightness, 2) - 0.5 * contrast
-        if self.heed is not None:
-            heed = F.interpolate(self.heed(features).float(), scale_factor=2.0, mode="bilinear")
-            offset = offset - heed * image[:, -3:] / VEIL_GAIN
-        return 1 + contrast, offset
+        return 1 + contrast, F.pixel_shuffle(brightness, 2) - 0.5 * contrast

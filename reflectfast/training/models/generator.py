@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ...inference import STRIDE, Network
 from ...photo.arrays import Image
 
-# %% ../../../nbs/api/training/models/generator.ipynb #81e2ecbd
+# %% ../../../nbs/api/training/models/generator.ipynb #4de6ac7a
 WORKING_SIZE = 256
 
 
@@ -25,7 +25,7 @@ class Generator(nn.Module, ABC):
     "Maps photos to backgrounds, both batch × 3 × height × width in [0, 1]."
 
     encoder: nn.Module  # the pretrained part, which learns at its own rate
-    hint_channels = 0  # 1 for the spots' mask, 5 for the finder's maps and the user's marks
+    hint_channels = 0  # 1 for the spots' mask, 2 for the finder's map and the user's marks
 
     @abstractmethod
     def correction(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,10 +34,10 @@ class Generator(nn.Module, ABC):
     def forward(self, image: Tensor, hint: Tensor | None = None) -> Tensor:
         if image.ndim != 4 or image.shape[1] != 3:
             raise ValueError(f"expected batch × 3 × height × width, not {tuple(image.shape)}")
-        height, width = image.shape[2:]
+        batch, _, height, width = image.shape
         if self.hint_channels:
-            image = image if hint is None else torch.cat([image, hint], 1)
-            image = F.pad(image, (0, 0, 0, 0, 0, 3 + self.hint_channels - image.shape[1]))  # what is not said is zero
+            hint = image.new_zeros(batch, self.hint_channels, height, width) if hint is None else hint
+            image = torch.cat([image, hint], 1)
         image = image.contiguous(memory_format=torch.channels_last)  # convolutions run fastest so
         padded = F.pad(image, (0, -width % STRIDE, 0, -height % STRIDE), mode="replicate")
         gain, offset = self.correction(padded)

@@ -19,16 +19,15 @@ from ...inference import SHIPPED, STRIDE
 from ...marks import HINT_CHANNELS
 from ...storage import describe, read_record
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #8c69e7d1
+# %% ../../../nbs/api/training/recipes/settings.ipynb #8579d700
 @dataclass(frozen=True)
 class Recipe:
     "The settings of one run."
 
     # Network
-    generator: str = "affine"  # affine, deblurgan, hypercolumn, finder, team, merger, or package.module:Class
+    generator: str = "affine"  # affine, deblurgan, hypercolumn, finder, merger, or your own as package.module:Class
     arguments: dict[str, float] = field(default_factory=dict)  # numbers for your own class, such as width:32
-    backbone: str = "tf_efficientnetv2_b0.in1k"  # a convolutional timm model
-    finder_backbone: str = "vit_small_patch14_dinov2.lvd142m"  # a timm vision transformer
+    backbone: str = "tf_efficientnetv2_b0.in1k"  # a timm model: convolutional, or for the finder a transformer
     pretrained: bool = True  # whether the backbone starts from its published weights
     shallow: bool = False  # whether to leave out the backbone's last stage, which holds most of its weights
     start: str = ""  # a shipped model or a run folder to take all starting weights from
@@ -45,12 +44,11 @@ class Recipe:
     mix: dict[str, float] = field(default_factory=lambda: {"glass-ideal": 7, "clean": 1, "pairs": 2})  # see `Examples`
     pair_share: float = 1.0  # the largest share of the examples that one real pair may supply
     pair_backgrounds: float = 0.0  # how often a real pair's background stands in for a clean photo
-    kindred_share: float = 0.0  # how often the reflected scene is the background's neighbour by name
     layers: str = ""  # a data set from `render`, whose lamps the mix's `rendered` lays over the photos
     hard_share: float = 0.0  # how often the background is one of the clean photos that `start` harms most
     mask_share: float = 0.0  # above 0 the network has a fourth input, which holds the spots' mask this often
     hint_share: float = 0.0  # above 0 the network takes a finder's map and marks, and gets some this often
-    hinted: tuple[str, ...] = ()  # kinds of the mix that always come with a hint
+    marked: tuple[str, ...] = ()  # kinds of the mix that always come with marks
     size: int = 160  # side of a training crop
     crop: float = 0.5  # the smallest share of a photo's short side that a crop covers
     squeeze: bool = False  # whether a crop may be oblong before it is made square
@@ -102,7 +100,7 @@ class Recipe:
 
 ADJUSTABLE = ("images", "minutes", "epoch_images", "checkpoint_seconds", "workers", "working_size", "second_view")
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #75e94ceb
+# %% ../../../nbs/api/training/recipes/settings.ipynb #de85eefe
 _POSITIVE = {"widths", "critic_width", "batch_size", "images", "epoch_images", "learning_rate", "crop", "pair_share"}
 _SIGNED = {"workers", "arguments"}
 _SHARES = {"crop", "decay_from", "second_view", "lookalikes", "pair_backgrounds"}  # and any name that ends in _share
@@ -126,8 +124,7 @@ def _check_rules(recipe: Recipe) -> None:
             recipe.mask_share and recipe.hint_share
         ),
         "arguments are for a generator of your own": ":" in recipe.generator or not recipe.arguments,
-        "a team needs a hint_share": bool(recipe.hint_share or recipe.generator != "team"),
-        "hinted needs a hint_share": bool(recipe.hint_share or not recipe.hinted),
+        "marked needs a hint_share": bool(recipe.hint_share or not recipe.marked),
         "hard_share needs a model to start from": bool(recipe.start or not recipe.hard_share),
         "mix and loss each need a weight above 0": any(recipe.mix.values()) and any(recipe.loss.values()),
         "optimizer must be adam or muon": recipe.optimizer in ("adam", "muon"),

@@ -6,7 +6,7 @@
 __all__ = ['own', 'new_network', 'recipe_of', 'build_generator', 'load_generator', 'build_validation', 'build_examples',
            'build_loss', 'build_optimizer', 'build_callbacks']
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #34052e23
+# %% ../../../nbs/api/training/recipes/objects.ipynb #ab851741
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -16,12 +16,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import safetensors.torch
 import torch
 from fastai.callback.core import Callback
 from fastai.callback.training import GradientClip
 from torch import nn
 
-from ...inference import STRIDE, load_network, read_manifest
+from ...inference import STRIDE, load_network, model_folder, read_manifest
+from ...marks import HINT_CHANNELS
 from ...storage import PathLike, describe
 from ...synthesis.mixture import Synthesis
 from ...synthesis.models import MODELS
@@ -36,16 +38,14 @@ from ..data.bursts import Bursts
 from ..data.examples import Examples, Target, hardest_first, reflection_layer
 from ..data.hints import Hints, SpotMask, finder_targets
 from ..losses import Loss, Term
-from ..models.affine import AffineGenerator
+from ..models.affine import AffineGenerator, without_guide
 from ..models.deblurgan import DeblurGenerator
 from ..models.finder import Finder, FinderLoss
 from ..models.hypercolumn import HypercolumnGenerator, ReflectionLosses
 from ..models.merger import Merger, MergerLoss
-from ..models.team import FinderLosses, Team
 from ..optimizer import adamw, muon, split
 from ..perceptual import KupynLoss, ZhangLoss
 from . import Recipe, stored_recipe
-from .start import load_start
 from ..sources import Sources
 from ..validation import ValidationBursts, ValidationSets
 
@@ -67,7 +67,7 @@ def own(name: str, base: Any, **arguments: Any) -> Any:
     except TypeError as error:
         raise ValueError(f"{name}: {describe(error)}") from error
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #19b48cc3
+# %% ../../../nbs/api/training/recipes/objects.ipynb #d8c27a73
 def _pyramid_options(recipe: Recipe) -> dict[str, Any]:
     return {name: getattr(recipe, name) for name in ("backbone", "shallow", "widths", "hint_channels")}
 
@@ -84,20 +84,17 @@ def new_network(recipe: Recipe, *, blank: bool = False) -> nn.Module:
     if recipe.generator == "hypercolumn":
         pretrained = recipe.vgg_pretrained and not blank
         return HypercolumnGenerator(recipe.vgg, pretrained=pretrained, width=recipe.widths[0])
-    if recipe.generator == "finder":  # its embeddings are in no file of a run
-        return Finder(recipe.finder_backbone, pretrained=recipe.pretrained, tuned_blocks=recipe.tuned_blocks)
-    if recipe.generator == "team":
-        members = replace(recipe, generator="finder", hint_share=0, hinted=()), replace(recipe, generator="affine")
-        networks: list[Any] = [new_network(member, blank=blank) for member in members]
-        return Team(*networks)
+    if recipe.generator == "finder":  # its trunk is in no file of a run
+        options = {"width": recipe.widths[0], "tuned_blocks": recipe.tuned_blocks}
+        return Finder(recipe.backbone, pretrained=recipe.pretrained, **options)
     if recipe.generator == "merger":
         return Merger(recipe.widths)
     if ":" in recipe.generator:
         return own(recipe.generator, nn.Module, **recipe.arguments)
-    choices = "affine, deblurgan, hypercolumn, finder, team, merger, or package.module:Class"
+    choices = "affine, deblurgan, hypercolumn, finder, merger, or package.module:Class"
     raise ValueError(f"unknown generator {recipe.generator!r}; choose from {choices}")
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #85ecd261
+# %% ../../../nbs/api/training/recipes/objects.ipynb #ff46ac8c
 def recipe_of(model: PathLike) -> Recipe:
     "The recipe that made a shipped or exported model."
     manifest = read_manifest(model)
@@ -105,13 +102,26 @@ def recipe_of(model: PathLike) -> Recipe:
         raise ValueError(f"{model}: was exported without a recipe; load its model.safetensors into your own network")
     return stored_recipe(manifest)
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #dd5cc167
+
+def _fitted(stored: dict[str, torch.Tensor], network: nn.Module) -> dict[str, torch.Tensor]:
+    "`stored`, with the layers and the input channels that `network` has gained, and without those that it has lost."
+    state = without_guide(stored) if getattr(network, "hint_channels", 0) == 0 else dict(stored)
+    for name, wanted in network.state_dict().items():
+        if name not in state and name.startswith("encoder." if isinstance(network, Finder) else "guide."):
+            state[name] = wanted
+        elif name in state and wanted.ndim == 4 and {state[name].shape[1], wanted.shape[1]} == {3, 3 + HINT_CHANNELS}:
+            added = wanted[:, 3:] if name in dict(network.named_buffers()) else torch.zeros_like(wanted[:, 3:])
+            state[name] = torch.cat([state[name][:, :3].float(), added], 1)
+    return state
+
+# %% ../../../nbs/api/training/recipes/objects.ipynb #7eca2ba0
 def build_generator(recipe: Recipe, *, resuming: bool = False) -> nn.Module:
     "The network that `recipe` describes, with the weights that it starts from, unless a checkpoint is to replace them."
     network = new_network(recipe, blank=resuming or bool(recipe.start))
     if recipe.start and not resuming:
+        stored = safetensors.torch.load_file(model_folder(recipe.start) / "model.safetensors")
         try:
-            load_start(network, recipe.start)
+            network.load_state_dict(_fitted(stored, network))
         except RuntimeError:
             made = asdict(recipe_of(recipe.start))
             keys = ("generator", "backbone", "shallow", "widths", "blocks", "mask_share")
@@ -125,14 +135,14 @@ def load_generator(model: PathLike = "fast") -> nn.Module:
     "A shipped or exported model, in torch."
     return build_generator(replace(recipe_of(model), start=str(model))).eval()
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #b04ff55f
+# %% ../../../nbs/api/training/recipes/objects.ipynb #6023541c
 def _targets(recipe: Recipe) -> dict[str, Target]:
     targets: dict[str, Target] = {"reflection": reflection_layer} if recipe.patched else {}
     if recipe.mask_share:
         targets["hint"] = SpotMask(recipe.mask_share, loose=recipe.jitter)
     if recipe.hint_share:
-        targets["hint"] = Hints(recipe.hint_share, recipe.hinted)
-    if recipe.generator in ("finder", "team"):
+        targets["hint"] = Hints(recipe.hint_share, recipe.marked)
+    if recipe.generator == "finder":
         targets["finding"] = finder_targets
     return targets
 
@@ -150,14 +160,14 @@ def build_examples(recipe: Recipe, sources: Sources) -> Examples | Bursts:
         return Bursts(sources, size=recipe.size, batch_size=recipe.batch_size, seed=recipe.seed)
     if bool(recipe.mix.get("rendered")) != bool(recipe.layers):
         raise ValueError("the mix's `rendered` and `layers`, the folder that `reflectfast render` wrote, go together")
-    if absent := set(recipe.hinted) - recipe.mix.keys() - MODELS.keys():
-        raise ValueError(f"hinted: {min(absent)} is no kind of example")
+    if absent := set(recipe.marked) - recipe.mix.keys() - MODELS.keys():
+        raise ValueError(f"marked: {min(absent)} is no kind of example")
     models = {kind: own(kind, Synthesis) for kind in recipe.mix if ":" in kind}
     models |= {"rendered": RenderedLamps.read(recipe.layers)} if recipe.layers else {}
     photos = list(sources.photos.values())
     ranked = hardest_first(photos, load_network(recipe.start)) if recipe.hard_share else []
     same = ["mix", "size", "early_size", "early_images", "crop", "squeeze", "jitter", "darkening", "seed"]
-    same += ["grey_share", "pair_share", "pair_backgrounds", "kindred_share", "hard_share"]
+    same += ["grey_share", "pair_share", "pair_backgrounds", "hard_share"]
     shares = {"defocus": recipe.defocus_share, "lookalikes": recipe.lookalikes}
     return Examples(
         sources,
@@ -168,9 +178,8 @@ def build_examples(recipe: Recipe, sources: Sources) -> Examples | Bursts:
         **{name: getattr(recipe, name) for name in same},
     )
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #5a6f8696
-_FINDER_TERMS = ("share", "veil", "presence")
-_CALLBACK_TERMS = ("adversarial", "reflection", "exclusion", *_FINDER_TERMS)  # these need more than estimate and truth
+# %% ../../../nbs/api/training/recipes/objects.ipynb #f98f8555
+_CALLBACK_TERMS = ("adversarial", "reflection", "exclusion")  # these need more than the estimate and the truth
 _OWN_LOSSES: dict[str, Any] = {"finder": FinderLoss, "merger": MergerLoss}
 _PERCEPTUAL: dict[str, Callable[..., Term]] = {"kupyn": KupynLoss, "zhang": ZhangLoss}
 
@@ -211,11 +220,6 @@ def _loss_callbacks(recipe: Recipe, network: nn.Module, device: torch.device) ->
         if not isinstance(network, HypercolumnGenerator):
             raise ValueError("loss: reflection and exclusion need generator = hypercolumn, which paints both layers")
         callbacks.append(ReflectionLosses(**layered))
-    finding = {name: recipe.loss.get(name, 0) for name in _FINDER_TERMS}
-    if isinstance(network, Team):
-        callbacks.append(FinderLosses(finding))
-    elif any(finding.values()) and not isinstance(network, Finder):
-        raise ValueError("loss: share, veil and presence need generator = finder or team")
     return callbacks
 
 # %% ../../../nbs/api/training/recipes/objects.ipynb #aea93817
