@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['DeblurGenerator']
 
-# %% ../../../nbs/api/training/models/deblurgan.ipynb #7ce4ee6c
+# %% ../../../nbs/api/training/models/deblurgan.ipynb #62bf2a01
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .affine import zeroed
 from .encoder import Encoder
 from .generator import Generator
 
-# %% ../../../nbs/api/training/models/deblurgan.ipynb #891a90da
+# %% ../../../nbs/api/training/models/deblurgan.ipynb #3bffa33c
 def _normalized(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.InstanceNorm2d(outputs), nn.ReLU())
 
@@ -40,6 +41,7 @@ class DeblurGenerator(Generator):
         shallow: bool = False,
         widths: Sequence[int] = (128, 256, 256, 256, 256),
         hint_channels: int = 0,
+        identity_start: bool = False,  # whether the last layer starts at zero; the original's is random
     ) -> None:
         super().__init__()
         heads, pyramid, *others = widths
@@ -53,7 +55,8 @@ class DeblurGenerator(Generator):
         self.top_down = nn.ModuleList(_normalized(pyramid, pyramid) for _ in range(3))
         self.heads = nn.ModuleList(_head(pyramid, heads) for _ in range(4))
         self.smooth = nn.ModuleList([_normalized(4 * heads, heads), _normalized(heads, heads // 2)])
-        self.head = nn.Conv2d(heads // 2, 3, 3, padding=1)
+        last = nn.Conv2d(heads // 2, 3, 3, padding=1)
+        self.head = zeroed(last) if identity_start else last
 
     def correction(self, image: Tensor) -> tuple[Tensor, Tensor]:
         encoded, image = self.encoder(image), image[:, :3]

@@ -19,7 +19,7 @@ from ...inference import SHIPPED, STRIDE
 from ...marks import HINT_CHANNELS
 from ...storage import describe, read_record
 
-# %% ../../../nbs/api/training/recipes/settings.ipynb #8579d700
+# %% ../../../nbs/api/training/recipes/settings.ipynb #a3232434
 @dataclass(frozen=True)
 class Recipe:
     "The settings of one run."
@@ -30,6 +30,7 @@ class Recipe:
     backbone: str = "tf_efficientnetv2_b0.in1k"  # a timm model: convolutional, or for the finder a transformer
     pretrained: bool = True  # whether the backbone starts from its published weights
     shallow: bool = False  # whether to leave out the backbone's last stage, which holds most of its weights
+    identity_start: bool = False  # whether the deblurgan generator's last layer starts at zero
     start: str = ""  # a shipped model or a run folder to take all starting weights from
     widths: tuple[int, ...] = (24, 48, 64, 96, 96)  # channels of the pyramid at strides 2 to 32
     blocks: tuple[int, ...] = (1, 2, 2, 2, 1)  # residual blocks on each level

@@ -67,7 +67,7 @@ def own(name: str, base: Any, **arguments: Any) -> Any:
     except TypeError as error:
         raise ValueError(f"{name}: {describe(error)}") from error
 
-# %% ../../../nbs/api/training/recipes/objects.ipynb #d8c27a73
+# %% ../../../nbs/api/training/recipes/objects.ipynb #9f9e65b2
 def _pyramid_options(recipe: Recipe) -> dict[str, Any]:
     return {name: getattr(recipe, name) for name in ("backbone", "shallow", "widths", "hint_channels")}
 
@@ -78,7 +78,7 @@ def new_network(recipe: Recipe, *, blank: bool = False) -> nn.Module:
     if recipe.generator == "affine":
         return AffineGenerator(**_pyramid_options(recipe), blocks=recipe.blocks, pretrained=pretrained)
     if recipe.generator == "deblurgan":
-        return DeblurGenerator(**_pyramid_options(recipe), pretrained=pretrained)
+        return DeblurGenerator(**_pyramid_options(recipe), pretrained=pretrained, identity_start=recipe.identity_start)
     if recipe.hint_channels and recipe.generator in ("hypercolumn", "finder", "merger"):
         raise ValueError(f"mask_share, hint_share: the {recipe.generator} network takes no mask and no hints")
     if recipe.generator == "hypercolumn":
