@@ -1135,6 +1135,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'reflectfast.photo.iptc.without_fields': ( 'api/photo/iptc.html#without_fields',
                                                                                    'reflectfast/photo/iptc.py')},
             'reflectfast.photo.jpeg': { 'reflectfast.photo.jpeg._bare': ('api/photo/jpeg.html#_bare', 'reflectfast/photo/jpeg.py'),
+                                        'reflectfast.photo.jpeg._decompressed': ( 'api/photo/jpeg.html#_decompressed',
+                                                                                  'reflectfast/photo/jpeg.py'),
                                         'reflectfast.photo.jpeg._further_pictures': ( 'api/photo/jpeg.html#_further_pictures',
                                                                                       'reflectfast/photo/jpeg.py'),
                                         'reflectfast.photo.jpeg._index': ('api/photo/jpeg.html#_index', 'reflectfast/photo/jpeg.py'),

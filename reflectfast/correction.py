@@ -16,7 +16,7 @@ import numpy as np
 from .photo.arrays import Image, white
 from .progress import processors
 
-# %% ../nbs/api/correction.ipynb #3d485bc7
+# %% ../nbs/api/correction.ipynb #e78e5a9f
 class Correction(NamedTuple):
     "Float32 maps of height × width × 3. The offset is on the scale of [0, 1]."
 
@@ -32,39 +32,34 @@ def _strips(correction: Correction, height: int, width: int, rows: Image) -> Ite
     "The maps enlarged bilinearly, between each of their `rows` and the next. Each strip overwrites the one before."
     count = len(correction.gain)
     position = np.clip((np.arange(height) + 0.5) * count / height - 0.5, 0, count - 1)
-    starts, shares = np.searchsorted(position, np.arange(count + 1)), (position % 1).astype(np.float32)[:, None, None]
+    starts, shares = np.searchsorted(position, np.arange(count + 1)), position % 1
+    weights = np.stack([1 - shares, shares], 1).astype(np.float32)  # of the upper row and the lower
     buffers = np.empty((2, max(1, _STRIP_PIXELS // width), width, 3), np.float32)
     for row in rows:
         widened = [cv2.resize(small[[row, min(row + 1, count - 1)]], (width, 2)) for small in correction]
-        for upper, lower in widened:
-            lower -= upper
         for top in range(starts[row], starts[row + 1], buffers.shape[1]):
             strip = slice(top, min(top + buffers.shape[1], starts[row + 1]))
             gain, offset = maps = buffers[:, : strip.stop - top]
-            for enlarged, (upper, step) in zip(maps, widened, strict=True):
-                np.multiply(shares[strip], step, out=enlarged)
-                enlarged += upper
+            for enlarged, pair in zip(maps, widened, strict=True):
+                np.matmul(weights[strip], pair.reshape(2, -1), out=enlarged.reshape(len(enlarged), -1))
             yield strip, gain, offset
 
-# %% ../nbs/api/correction.ipynb #a042293d
+# %% ../nbs/api/correction.ipynb #5336f97b
+_DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
+
+
 def apply_correction(image: Image, correction: Correction) -> Image:
     "Correct an RGB `image` (uint8, uint16 or float32), enlarging the maps bilinearly to its size."
     height, width = image.shape[:2]
-    brightest, rounding = white(image.dtype), 0.5 if image.dtype.kind == "u" else 0
-    scaled, out = (
-        Correction(correction.gain, correction.offset * brightest + rounding),
-        np.empty(image.shape, image.dtype),
-    )
+    brightest, out = white(image.dtype), np.empty(image.shape, image.dtype)
+    scaled = Correction(correction.gain, correction.offset * brightest)
 
     def correct(strips: Iterable[tuple[slice, Image, Image]]) -> None:
-        for (
-            rows,
-            gain,
-            offset,
-        ) in strips:  # NumPy, not OpenCV, whose threads cost more than they save on pieces this small
+        for rows, gain, offset in strips:
             gain *= image[rows]
-            gain += offset
-            out[rows] = gain.clip(0, brightest, out=gain)
+            cv2.add(gain, offset, out[rows], dtype=_DEPTHS[image.dtype.name])  # rounds and clips whole numbers
+            if image.dtype.kind == "f":
+                out[rows].clip(0, brightest, out=out[rows])
 
     if height < 2 * len(scaled.gain):  # too few pixels for strips to pay
         gain, offset = (cv2.resize(small, (width, height)) for small in scaled)

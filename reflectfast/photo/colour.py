@@ -6,7 +6,7 @@
 __all__ = ['GAMMA', 'SRGB_SHAPE', 'SRGB_CURVE', 'PQ', 'HLG', 'CodePoints', 'SRGB_PRIMARIES', 'Space', 'srgb', 'make_profile',
            'profile_for', 'lab_to_srgb', 'is_hdr', 'space_of', 'srgb_view', 'tone_mapped', 'from_view']
 
-# %% ../../nbs/api/photo/colour.ipynb #51f19c88
+# %% ../../nbs/api/photo/colour.ipynb #db0d6dca
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from .arrays import Image, brightest, to_dtype
@@ -105,7 +106,7 @@ def srgb() -> Space:
     "The space that methods work in."
     return Space(_srgb(_ramp(4096)), np.eye(3))
 
-# %% ../../nbs/api/photo/colour.ipynb #34764fe4
+# %% ../../nbs/api/photo/colour.ipynb #69b68e56
 CodePoints = tuple[int, int]  # H.273's numbers for the primaries and for the curve
 _D65 = (0.3127, 0.3290)
 SRGB_PRIMARIES = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)  # x and y of white, red, green and blue
@@ -125,8 +126,6 @@ def make_profile(
     primaries: tuple[float, ...] = SRGB_PRIMARIES, gamma: float | None = None, grey: bool = False
 ) -> bytes:
     "An ICC profile with a power for its curve, or with sRGB's curve."
-    import imagecodecs
-
     white, *colours = [(*primaries[at : at + 2], 1.0) for at in range(0, 8, 2)]
     options: dict[str, Any] = (
         {"gamma": gamma} if gamma else {"transferfunction": to_dtype(_srgb(_ramp(1024)), np.uint16)}
@@ -142,10 +141,8 @@ def profile_for(code_points: CodePoints, grey: bool = False) -> bytes:
     gamma = float(-np.log2(_CURVES[curve](np.array(0.5)))) if curve in _CURVES and curve not in (PQ, HLG) else None
     return make_profile(_PRIMARIES.get(primaries, SRGB_PRIMARIES), gamma, grey)
 
-# %% ../../nbs/api/photo/colour.ipynb #adcdb8d2
+# %% ../../nbs/api/photo/colour.ipynb #8fc98597
 def _transformed(values: Image, profile: bytes, kind: str, target: bytes) -> Image:
-    import imagecodecs
-
     options: dict[str, Any] = {"colorspace": kind, "outcolorspace": "rgb", "outdtype": "f4"}
     intent = imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC
     return imagecodecs.cms_transform(values.astype(np.float32), profile, target, intent=intent, **options)
@@ -153,8 +150,6 @@ def _transformed(values: Image, profile: bytes, kind: str, target: bytes) -> Ima
 
 def lab_to_srgb(lab: Image) -> Image:
     "CIE Lab under D50, as floats in sRGB."
-    import imagecodecs
-
     return _transformed(lab, imagecodecs.cms_profile("lab4"), "lab", make_profile())
 
 

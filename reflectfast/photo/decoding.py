@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['DECODERS', 'decode', 'from_pillow']
 
-# %% ../../nbs/api/photo/decoding.ipynb #24374202
+# %% ../../nbs/api/photo/decoding.ipynb #7f6f43b6
 import io
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pillow_heif
@@ -55,7 +56,7 @@ def _decode_jpeg(header: Any, data: bytes) -> Reading:
             metadata = metadata.losing("a damaged gain map")
     return replace(reading, metadata=metadata, format="JPEG")
 
-# %% ../../nbs/api/photo/decoding.ipynb #945bf0b5
+# %% ../../nbs/api/photo/decoding.ipynb #c80ef823
 _PNG_TEXTS = ("Title", "Author", "Description", "Copyright", "Creation Time", "Source", "Comment", "Disclaimer")
 _USUAL_GAMMA = 0.01  # a gAMA chunk this close to 1 / 2.2, with no primaries, is how programs say sRGB
 
@@ -77,11 +78,8 @@ def _implied_profile(info: dict[Any, Any], grey: bool) -> bytes:
 
 def _decode_png(header: Any, data: bytes) -> Reading:
     chunks, deep = dict(png_chunks(data)), ";16" in header.tile[0].args
-    if deep:
-        import imagecodecs
-
-        if list(chunks)[-2:] != [b"IDAT", b"IEND"]:  # Pillow reads what follows the pixels only with them
-            header.load()
+    if deep and list(chunks)[-2:] != [b"IDAT", b"IEND"]:  # Pillow reads what follows the pixels only with them
+        header.load()
     pixels, info = imagecodecs.png_decode(data) if deep else pillow_pixels(header), header.info
     info.setdefault("exif", _hexadecimal(info, "exif", "APP1"))
     info.setdefault("xmp", _hexadecimal(info, "xmp"))
@@ -103,7 +101,7 @@ def _decode_png(header: Any, data: bytes) -> Reading:
         bits=16 if deep else 0,
     )
 
-# %% ../../nbs/api/photo/decoding.ipynb #9035b62c
+# %% ../../nbs/api/photo/decoding.ipynb #4290c3db
 _AS_RGB = 0  # the matrix of a file that stores RGB as it is, which only lossless files do
 _HDR_NOTES = ("content_light_level", "mastering_display_colour_volume", "ambient_viewing_environment")
 
@@ -124,8 +122,6 @@ def _decode_heif(header: Any, data: bytes) -> Reading:
     elif bits == 8:
         pixels = pillow_pixels(header)
     else:
-        import imagecodecs
-
         pixels = imagecodecs.avif_decode(data, index=0)
     encoding = {"HEIF": {key: heif.info[key] for key in _HDR_NOTES if heif.info.get(key)}}
     if colour.get("matrix_coefficients") == _AS_RGB:

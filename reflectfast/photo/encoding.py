@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['QUALITY', 'FORMATS', 'Format', 'lost_in', 'encode']
 
-# %% ../../nbs/api/photo/encoding.ipynb #1c8a68f9
+# %% ../../nbs/api/photo/encoding.ipynb #fd735de3
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pillow_heif
@@ -20,7 +21,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from .arrays import Image, beyond_range, channels, has_alpha, like, to_dtype, to_rgb, white
 from .colour import SRGB_CURVE, is_hdr, make_profile, profile_for, space_of, tone_mapped
-from .containers import SEGMENT_BYTES
+from .containers import COMMENT, JPEG_START, SEGMENT_BYTES, packed
 from .copying import Original, copied
 from reflectfast.photo.exif import (
     BYTE,
@@ -39,18 +40,14 @@ from .iptc import as_resource, into_xmp
 from .jpeg import assemble, gain_map_jpeg
 from .metadata import GAIN, Metadata
 
-# %% ../../nbs/api/photo/encoding.ipynb #09dbfa54
+# %% ../../nbs/api/photo/encoding.ipynb #bcb75a9e
 QUALITY = 95
+_SUBSAMPLING = {0: "444", 1: "422"}  # by Pillow's number; any other is written as 4:2:0
 
 
-def _compressed(pixels: Image, **settings: Any) -> bytes:
-    if pixels.ndim == 2:
-        image = PIL.Image.fromarray(pixels)
-    else:  # Pillow holds four bytes a pixel, and shares a buffer that has them
-        padded: Any = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-        image = PIL.Image.frombuffer("RGBX", pixels.shape[1::-1], padded, "raw", "RGBX", 0, 1)
-    image.save(file := io.BytesIO(), "JPEG", quality=QUALITY, **settings)
-    return file.getvalue()
+def _compressed(pixels: Image, subsampling: int = 2, comment: bytes | None = None) -> bytes:
+    picture = imagecodecs.jpeg8_encode(pixels, QUALITY, subsampling=_SUBSAMPLING.get(subsampling, "420"))
+    return JPEG_START + packed([(COMMENT, comment)]) + picture[len(JPEG_START) :] if comment else bytes(picture)
 
 
 def _encode_jpeg(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
@@ -58,10 +55,8 @@ def _encode_jpeg(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
     second = gain_map_jpeg(_compressed(gains.pixels, subsampling=0), gains.jpeg) if gains else b""
     file.writelines(assemble(_compressed(pixels, **metadata.encoding.get("JPEG", {})), metadata, second))
 
-# %% ../../nbs/api/photo/encoding.ipynb #f2bc83c5
+# %% ../../nbs/api/photo/encoding.ipynb #cf6a1a7a
 def _encode_png(file: BinaryIO, pixels: Image, metadata: Metadata) -> None:
-    import imagecodecs
-
     text, carrier = PngInfo(), io.BytesIO()
     own = metadata.encoding.get("PNG", {})
     for name, contents in own.get("chunks", {}).items():

@@ -5,14 +5,12 @@
 # %% auto #0
 __all__ = ['jpeg_pixels', 'read_segments', 'gain_map_jpeg', 'assemble']
 
-# %% ../../nbs/api/photo/jpeg.ipynb #e257dc33
-import io
+# %% ../../nbs/api/photo/jpeg.ipynb #9a2c65df
 import struct
 from dataclasses import replace
 
-import cv2
+import imagecodecs
 import numpy as np
-import PIL.Image
 
 from .arrays import Image
 from reflectfast.photo.containers import (
@@ -36,19 +34,22 @@ from .iptc import IPTC_RESOURCE, as_resource, resources
 from .metadata import APPLE_GAIN, DEPTH, MATTE, MOTION, PAGES, Metadata
 from .xmp import joined, packet, split
 
-# %% ../../nbs/api/photo/jpeg.ipynb #409aa980
+# %% ../../nbs/api/photo/jpeg.ipynb #1b7c2e77
+def _decompressed(data: bytes, grey: bool) -> Image:
+    try:
+        return imagecodecs.jpeg8_decode(data, outcolorspace="GRAYSCALE" if grey else "RGB")
+    except imagecodecs.Jpeg8Error as error:
+        raise OSError("the JPEG data cannot be decoded") from error
+
+
 def jpeg_pixels(data: bytes, grey: bool) -> Image:
     "The pixels of a grey or colour JPEG, as they are stored."
-    if data.rfind(JPEG_END) < jpeg_header(data)[1]:  # through Pillow, which keeps the codec's remarks off the console
-        versions = (PIL.Image.open(io.BytesIO(data + filler * 64 + JPEG_END)) for filler in (b"\x00", b"\xaa"))
-        first, second = (np.asarray(version.convert("L" if grey else "RGB")) for version in versions)
-        if not np.array_equal(first, second):
-            raise OSError("the end of the picture is missing")
-        return first
-    flags = (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB) | cv2.IMREAD_IGNORE_ORIENTATION
-    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
-        raise OSError("the JPEG data cannot be decoded")
-    return pixels
+    if data.rfind(JPEG_END) >= jpeg_header(data)[1]:
+        return _decompressed(data, grey)
+    first, second = (_decompressed(data + filler * 64 + JPEG_END, grey) for filler in (b"\x00", b"\xaa"))
+    if not np.array_equal(first, second):
+        raise OSError("the end of the picture is missing")
+    return first
 
 # %% ../../nbs/api/photo/jpeg.ipynb #6f7e8e2d
 _XMP, _MORE_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"

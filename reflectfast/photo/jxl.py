@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['JXL_STARTS', 'read_jxl']
 
-# %% ../../nbs/api/photo/jxl.ipynb #a1df0232
+# %% ../../nbs/api/photo/jxl.ipynb #eb0d7189
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 
 from ..extras import needs_extra
@@ -17,13 +18,11 @@ from .exif import read_tags
 from .metadata import GAIN, LOSSLESS, PAGES, Metadata
 from .reading import Reading
 
-# %% ../../nbs/api/photo/jxl.ipynb #65907ffa
+# %% ../../nbs/api/photo/jxl.ipynb #3f5732cf
 JXL_STARTS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 
 def _boxes(data: bytes) -> dict[bytes, bytes]:
-    import imagecodecs
-
     found = {}
     for name, body in boxes(data) if data.startswith(JXL_STARTS[1]) else ():
         compressed = name == b"brob"
@@ -34,8 +33,6 @@ def _boxes(data: bytes) -> dict[bytes, bytes]:
 
 
 def _is_animated(data: bytes, picture: Image) -> bool:
-    import imagecodecs
-
     return imagecodecs.jpegxl_decode(data).size > picture.size  # OpenImageIO does not say
 
 # %% ../../nbs/api/photo/jxl.ipynb #846c91e5
