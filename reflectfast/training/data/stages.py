@@ -54,17 +54,15 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #1dacdcbb
-def build_stage(pictures: Pictures, rng: np.random.Generator, *, flat: bool = False) -> Stage:
-    "A random stage. About a third are flat by chance, and `flat` leaves only the wall, with little relief."
+# %% ../../../nbs/api/training/data/stages.ipynb #05ba253d
+def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
+    "A random stage. About a third are flat."
     wall, glass = pictures(), None
     height, width = wall.shape[:2]
     if rng.random() < 0.22:
         wall, frame = hang(wall, plain_wall(height, width, rng), rng)
         glass = frame if rng.random() < 0.75 else None
     relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.015) * (rng.random() < 0.5)
-    if flat:
-        return Stage([Flat(wall, None, 0.15 * relief.astype(np.float32))], glass)
     flats = [Flat(wall, None, relief.astype(np.float32))]
     for _ in range(rng.choice(5, p=[0.58, 0.22, 0.1, 0.06, 0.04])):
         picture = pictures()
