@@ -5,23 +5,24 @@
 # %% auto #0
 __all__ = ['MERGER_INPUTS', 'MERGER_OUTPUTS', 'Predict', 'load_merger', 'Plan', 'plan_merge']
 
-# %% ../../nbs/api/collection/merger.ipynb #5089ca81
+# %% ../../nbs/api/collection/merger.ipynb #f7e2a6dc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .motion import unmix
 from ..correction import Correction
 from ..finding import logistic
 from ..inference import STRIDE, open_graph, read_manifest
 from ..photo.arrays import Image, resize
 from ..storage import PathLike
 
-# %% ../../nbs/api/collection/merger.ipynb #4cdd238f
-MERGER_INPUTS = ("image", "single", "views")
+# %% ../../nbs/api/collection/merger.ipynb #c4e347fc
+MERGER_INPUTS = ("image", "single", "views", "unmixed")
 MERGER_OUTPUTS = ("blend", "gain", "offset", "logits", "preference", "misaligned", "doubts")
-Predict = Callable[[Image, Image, Image], list[Image]]  # from those inputs to those outputs
+Predict = Callable[[Image, Image, Image, Image], list[Image]]  # from those inputs to those outputs
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def load_merger(model: PathLike = "merge") -> Predict:
         raise ValueError(f"{model}: is not a merging network; train one with the recipe `merge`")
     return _Predictor(open_graph(model))
 
-# %% ../../nbs/api/collection/merger.ipynb #520f2355
+# %% ../../nbs/api/collection/merger.ipynb #5af298d5
 class Plan(NamedTuple):
     "How to merge one set of views. The blend and the correction have the network's size, and the rest half of it."
 
@@ -62,10 +63,9 @@ def plan_merge(predict: Predict, source: Image, single: Image, references: Seque
     scale = min(1, (pixels / (source.shape[0] * source.shape[1])) ** 0.5)
     height, width = (STRIDE * max(1, round(side * scale / STRIDE)) for side in source.shape[:2])
 
-    def batch(images: Sequence[Image]) -> Image:
-        return np.ascontiguousarray([resize(image, height, width).transpose(2, 0, 1) for image in images])
-
-    outputs = predict(batch([source]), batch([single]), batch(references))
+    source, single, *views = (resize(image, height, width) for image in (source, single, *references))
+    batches = [source], [single], views, [unmix(source, views)]
+    outputs = predict(*(np.ascontiguousarray([image.transpose(2, 0, 1) for image in batch]) for batch in batches))
     blend, gain, offset = (np.ascontiguousarray(planes[0].transpose(1, 2, 0)) for planes in outputs[:3])
     logits, (preference,), misaligned, (log_error, wrong, damage) = (planes[0] for planes in outputs[3:])
     correction = Correction(gain.repeat(3, 2), offset)

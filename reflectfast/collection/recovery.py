@@ -99,7 +99,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #908440d4
+# %% ../../nbs/api/collection/recovery.ipynb #fea1d103
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
@@ -137,7 +137,7 @@ def recover(
         problems = [unaligned(view, others)]
     if merged and minimum:
         background = _single(photo, merged.minimum(), helper)
-    elif merged and "no change" not in problems:
+    elif merged and {"no change", "on the reflection"}.isdisjoint(problems):
         background = merged.corrected() if unveil else merged.blend()
     else:
         background = _single(photo, view.pixels, helper)

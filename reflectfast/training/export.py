@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_method', 'check_exportable', 'export_model', 'export']
 
-# %% ../../nbs/api/training/export.ipynb #6e9e5f71
+# %% ../../nbs/api/training/export.ipynb #f8f966ec
 import copy
 from dataclasses import asdict
 from functools import partial
@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from ..collection.merger import MERGER_INPUTS, MERGER_OUTPUTS, Predict
+from ..collection.motion import UNMIXED_CHANNELS
 from ..finding import FINDER_SIZE, Guided
 from ..inference import MODEL_FORMAT, STRIDE, check_working_size
 from ..marks import HINT_CHANNELS
@@ -28,7 +29,7 @@ from .models.finder import Finder
 from .models.generator import WORKING_SIZE, as_network, correction, evaluating, hint_channels
 from .models.merger import Merger
 
-# %% ../../nbs/api/training/export.ipynb #77af7f8c
+# %% ../../nbs/api/training/export.ipynb #0b6d6814
 def _maps(finder: Finder, image: Image) -> Image:
     with evaluating(finder) as device:
         return finder(torch.from_numpy(image).to(device)).cpu().numpy()
@@ -39,8 +40,8 @@ class _MergerContract(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, image: Tensor, single: Tensor, views: Tensor) -> tuple[Tensor, ...]:
-        merged = self.model.merge(image, single, views[None])
+    def forward(self, image: Tensor, single: Tensor, views: Tensor, unmixed: Tensor) -> tuple[Tensor, ...]:
+        merged = self.model.merge(image, single, views[None], unmixed)
         return tuple(merged[name] for name in MERGER_OUTPUTS)
 
 
@@ -56,7 +57,7 @@ def as_method(model: nn.Module, working_size: int = WORKING_SIZE, second_view: f
         return partial(_plan, model)
     return Guided(partial(_maps, model)) if isinstance(model, Finder) else as_network(model, working_size, second_view)
 
-# %% ../../nbs/api/training/export.ipynb #d2fa4947
+# %% ../../nbs/api/training/export.ipynb #3ac2c31d
 class _Contract(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -72,11 +73,13 @@ def _traced_merger(model: Merger) -> Any:
     random = torch.Generator().manual_seed(0)
 
     def inputs(references: int, rows: int, columns: int) -> dict[str, Tensor]:
-        shapes = zip(MERGER_INPUTS, [(1, 3), (1, 3), (references, 4)], strict=True)
-        return {name: torch.rand(*shape, rows * STRIDE, columns * STRIDE, generator=random) for name, shape in shapes}
+        full, half = (rows * STRIDE, columns * STRIDE), (rows * STRIDE // 2, columns * STRIDE // 2)
+        shapes = [(1, 3, *full), (1, 3, *full), (references, 4, *full), (1, UNMIXED_CHANNELS, *half)]
+        return {name: torch.rand(shape, generator=random) for name, shape in zip(MERGER_INPUTS, shapes, strict=True)}
 
-    sides = {2: STRIDE * torch.export.Dim("rows"), 3: STRIDE * torch.export.Dim("columns")}
-    axes = [sides, sides, sides | {0: torch.export.Dim("references")}]
+    rows, columns = torch.export.Dim("rows"), torch.export.Dim("columns")
+    sides, halves = ({2: step * rows, 3: step * columns} for step in (STRIDE, STRIDE // 2))
+    axes = [sides, sides, sides | {0: torch.export.Dim("references")}, halves]
     graph = trace(_MergerContract(model), inputs(2, 3, 5), list(MERGER_OUTPUTS), axes)
     verify(graph, _MergerContract(model), inputs(1, 4, 2))
     return graph

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['random_sweep', 'Burst', 'align_sweep', 'Bursts']
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #fd94b732
+# %% ../../../nbs/api/training/data/bursts.ipynb #254699c0
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
@@ -16,31 +16,37 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...collection.alignment import View, align
+from ...collection.alignment import Alignment, View, align
+from ...collection.exposure import match_exposure
 from ...collection.filters import blur, grey, ramp
+from ...collection.motion import unmix
+from ...collection.planes import Plane
 from ...inference import load_network
 from ...photo.arrays import Image, resize, to_dtype, to_float
 from ...synthesis.mixture import cover
+from ...synthesis.optics import unevenness
 from ..augmentation import crop, jitter
 from .backgrounds import apply_one, standard_backgrounds
 from .sweeps import Sweep, shoot_sweep
 from ..sources import Sources, load_photo
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #e280b2d9
-_FRAME, _CANVAS = (192, 256), (240, 320)  # height and width of a view, and of the stage around it
+# %% ../../../nbs/api/training/data/bursts.ipynb #6a56d275
+_FRAME, _FLAT_FRAME = (192, 256), (128, 144)  # height and width of a view
 _BACKGROUNDS = standard_backgrounds(defocus=0.03, lookalikes=0.08, softened=0.05)
 
 
-def random_sweep(photos: Sequence[Path], views: int, rng: np.random.Generator) -> Sweep:
+def random_sweep(photos: Sequence[Path], views: int, rng: np.random.Generator, *, flat: bool = False) -> Sweep:
     "A sweep of a stage that is built from `photos`."
+    frame = _FLAT_FRAME if flat else _FRAME
+    height, width = (side * 5 // 4 for side in frame)
 
     def picture() -> Image:
-        (square,) = crop([load_photo(photos[int(rng.integers(len(photos)))])], _CANVAS[1], 0.9, rng)
-        return cover(apply_one(_BACKGROUNDS, jitter([square], rng, 0.6)[0], rng), *_CANVAS)
+        (square,) = crop([load_photo(photos[int(rng.integers(len(photos)))])], width, 0.9, rng)
+        return cover(apply_one(_BACKGROUNDS, jitter([square], rng, 0.6)[0], rng), height, width)
 
-    return shoot_sweep(picture, views, _FRAME, rng)
+    return shoot_sweep(picture, views, frame, rng, flat=flat)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #dab4da6c
+# %% ../../../nbs/api/training/data/bursts.ipynb #c28578b9
 _MISALIGNED = (0.03, 0.07)  # the mean difference of two truths at which doubt begins, and at which it is certain
 
 
@@ -53,11 +59,18 @@ class Burst(NamedTuple):
     references: list[Image]
 
 
-def align_sweep(sweep: Sweep) -> Burst:
+def _told(source: View, reference: View, homography: Image) -> Alignment:
+    "The alignment that `homography` gives, with the exposure matched."
+    plain = Alignment(source, reference, Plane(homography, np.empty((0, 4))))
+    return replace(plain, exposure=match_exposure(source.small, plain.image, plain.covered))
+
+
+def align_sweep(sweep: Sweep, *, flat: bool = False) -> Burst:
     "`sweep` as the merge would get it, less the references that could not be aligned."
     source, references = View(sweep.views[0]), []
-    for view, truth in zip(sweep.views[1:], sweep.truths[1:], strict=True):
-        if alignment := align(source, View(view)):
+    for view, truth, aim in list(zip(*sweep, strict=True))[1:]:
+        homography = np.linalg.solve(aim, sweep.aims[0])
+        if alignment := _told(source, View(view), homography) if flat else align(source, View(view)):
             clean = replace(alignment, reference=View(truth), exposure=None).image
             misaligned = ramp(blur(grey(np.abs(clean - sweep.truths[0])), 1.5), *_MISALIGNED) * alignment.covered
             references.append(to_dtype(np.dstack([alignment.image, alignment.covered, misaligned]), np.uint8))
@@ -65,26 +78,27 @@ def align_sweep(sweep: Sweep) -> Burst:
     photo, single, truth = (to_dtype(image, np.uint8) for image in (source.small, single, sweep.truths[0]))
     return Burst(photo, single, truth, references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #958ddbd6
-_USES, _KEPT, _FIRST = 40, 2000, 40  # the last is how many bursts the first example may draw on
+# %% ../../../nbs/api/training/data/bursts.ipynb #22457a96
+_KEPT, _FIRST = 2000, 40  # bursts of each kind that an example may draw on, and that the first one may
+_NEW_EVERY, _NEW_FLAT_EVERY = 45, 8  # examples
 _LONG_EVERY = 12  # one burst in so many has eight views, and the rest five
 _REFERENCE_COUNTS = (0.33, 0.24, 0.14, 0.24, 0.02, 0.015, 0.015)  # how often a batch has 1, 2, ... 7
 _WITHOUT_SINGLE = 0.2  # how often there is no single-photo method
 _TIMID = 0.4  # the least share of its correction that is kept: it does less on real photos than on synthetic ones
 
 
-@lru_cache(maxsize=_KEPT + _FIRST)
-def _burst(examples: "Bursts", index: int) -> Burst:
+@lru_cache(maxsize=3 * _KEPT)
+def _burst(examples: "Bursts", index: int, flat: bool) -> Burst:
     photos, views = list(examples.sources.photos.values()), 5 if index % _LONG_EVERY else 8
-    attempts = (np.random.default_rng([examples.seed, index, attempt]) for attempt in count())
-    bursts = (align_sweep(random_sweep(photos, views, rng)) for rng in attempts)
+    attempts = (np.random.default_rng([examples.seed, index, attempt, flat, 1]) for attempt in count())
+    bursts = (align_sweep(random_sweep(photos, views, rng, flat=flat), flat=flat) for rng in attempts)
     return next(burst for burst in bursts if burst.references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #2651995c
+
 def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Image]:
     "The same square of each layer as floats, turned, and with its colours swapped."
-    height, width = _FRAME
-    side = size if rng.random() < 0.4 and size <= height else round(height * rng.uniform(0.7, 1))
+    height, width = layers[0].shape[:2]
+    side = size if rng.random() < 0.4 and size <= height else round(rng.uniform(min(size, height), height))
     top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
     order = rng.permutation(3) if rng.random() < 0.3 else np.arange(3)
     turned, mirrored = rng.random(2) < (0.25, 0.5)
@@ -100,7 +114,7 @@ def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Im
 
 def _fade(layers: list[Image], rng: np.random.Generator) -> None:
     "Sometimes take the blacks out of the scene, or its colours, in place. Fog is no veil unless the views show one."
-    source, _, truth, *_ = layers
+    source, single, truth, *_ = layers
     veiled = np.median(source[::8, ::8] - truth[::8, ::8]) > 0.01
     matrix = np.eye(3, 4) if rng.random() > 0.06 else np.pad(np.full((3, 3), 1 / 3), [(0, 0), (0, 1)])
     if rng.random() < (0.04 if veiled else 0.35):
@@ -110,8 +124,12 @@ def _fade(layers: list[Image], rng: np.random.Generator) -> None:
     if not np.array_equal(matrix, np.eye(3, 4)):
         for layer in layers:
             layer[..., :3] = cv2.transform(np.ascontiguousarray(layer[..., :3]), matrix)
+    if rng.random() < (0.6 if matrix[0, 3] else 0.05):  # the single-photo method takes that fog for a veil
+        floor = max(0.05, float(np.quantile(truth[::4, ::4], 0.02)))
+        fog = np.minimum(floor * rng.uniform(0.1, 0.9) * unevenness(*truth.shape[:2], rng.uniform(0, 0.8), rng), 0.5)
+        single[:] = ((single - fog) / (1 - rng.random() * fog)).clip(0, 1)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #d5500924
+# %% ../../../nbs/api/training/data/bursts.ipynb #9b3c154f
 @dataclass(eq=False)
 class Bursts:
     "`bursts[n]` is a source and its targets. Its `hint` is the single-photo result, then each reference and its cover."
@@ -129,14 +147,16 @@ class Bursts:
     def __getitem__(self, number: int) -> tuple[Image, dict[str, Image]]:
         of_batch = np.random.default_rng([self.seed, number // self.batch_size, 0, 0])
         wanted, rng = 1 + of_batch.choice(7, p=_REFERENCE_COUNTS), np.random.default_rng([self.seed, number, 1, 1])
-        made = _FIRST + number // _USES
+        flat = rng.random() < 0.5
+        made = _FIRST + number // (_NEW_FLAT_EVERY if flat else _NEW_EVERY)
         index = int(rng.integers(max(0, made - _KEPT), made))
-        burst = _burst(self, index - index % _LONG_EVERY if wanted > 4 else index)
+        burst = _burst(self, index - index % _LONG_EVERY if wanted > 4 else index, flat)
         chosen = [burst.references[place] for place in np.resize(rng.permutation(len(burst.references)), wanted)]
         kept = 0 if rng.random() < _WITHOUT_SINGLE else min(1, rng.uniform(_TIMID, 2 - _TIMID))
         single = cv2.addWeighted(burst.single, kept, burst.source, 1 - kept, 0)
         source, single, truth, *references = _varied([burst.source, single, burst.truth, *chosen], self.size, rng)
         _fade([source, single, truth, *references], rng)
-        hint = np.dstack([single, *(reference[..., :4] for reference in references)])
+        views = [np.ascontiguousarray(reference[..., :4]) for reference in references]
+        hint, unmixed = np.dstack([single, *views]), unmix(source, views)
         misaligned = np.dstack([reference[::2, ::2, 4] for reference in references])
-        return source, {"background": truth, "hint": hint, "misaligned": misaligned}
+        return source, {"background": truth, "hint": hint, "unmixed": unmixed, "misaligned": misaligned}

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Pictures', 'Flat', 'Stage', 'build_stage']
 
-# %% ../../../nbs/api/training/data/stages.ipynb #80f094d3
+# %% ../../../nbs/api/training/data/stages.ipynb #350b7175
 from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ...collection.filters import grow
 from ...photo.arrays import Image, resize, to_float
 from ...synthesis.framed import hang, plain_wall
 from ...synthesis.mixture import log_uniform
@@ -54,21 +55,35 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #05ba253d
-def build_stage(pictures: Pictures, rng: np.random.Generator) -> Stage:
-    "A random stage. About a third are flat."
+# %% ../../../nbs/api/training/data/stages.ipynb #b97889ea
+def _sides(front: Flat, rng: np.random.Generator) -> list[Flat]:
+    "What is hidden behind `front` until the camera moves, from the back to the front."
+    shadow = plain_wall(*front.picture.shape[:2], rng) * log_uniform(rng, 0.05, 1)
+    return [Flat(shadow, front.opacity, front.disparity * depth) for depth in (0.0, 0.33, 0.67)]
+
+
+def _thick_frame(wall: Image, glass: Image, rng: np.random.Generator) -> list[Flat]:
+    "A box around `glass`. Seen from aside, it hides the wall on one side and the picture on the other."
+    inside = glass[..., 0] > 0
+    rim = defocus((grow(inside, int(rng.integers(3, 11))) & ~inside).astype(np.float32), 0.7)[..., None]
+    front = Flat(wall * log_uniform(rng, 0.1, 1), rim, float(log_uniform(rng, 0.015, 0.12) * rng.choice([-1, 1])))
+    return [*_sides(front, rng), front]
+
+# %% ../../../nbs/api/training/data/stages.ipynb #75e62b10
+def build_stage(pictures: Pictures, rng: np.random.Generator, *, flat: bool = False) -> Stage:
+    "A random stage. About a third are flat by chance, and `flat` leaves only the wall and what hangs on it."
     wall, glass = pictures(), None
     height, width = wall.shape[:2]
-    if rng.random() < 0.22:
+    in_front: list[Flat] = []
+    if rng.random() < 0.25:
         wall, frame = hang(wall, plain_wall(height, width, rng), rng)
         glass = frame if rng.random() < 0.75 else None
+        in_front += _thick_frame(wall, frame, rng) if rng.random() < 0.6 else []
     relief = np.log(unevenness(height, width, 1, rng)) * log_uniform(rng, 0.001, 0.015) * (rng.random() < 0.5)
-    flats = [Flat(wall, None, relief.astype(np.float32))]
-    for _ in range(rng.choice(5, p=[0.58, 0.22, 0.1, 0.06, 0.04])):
+    for _ in range(0 if flat else rng.choice(5, p=[0.58, 0.22, 0.1, 0.06, 0.04])):
         picture = pictures()
         opacity, near = _cut_out(picture, rng), rng.random() < 0.1
         disparity = (rng.uniform(0.06, 0.3) if near else log_uniform(rng, 0.002, 0.06)) * rng.choice([-1, 1])
-        flats.append(
-            Flat(plain_wall(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity))
-        )
-    return Stage(flats, glass)
+        thing = Flat(plain_wall(height, width, rng) if rng.random() < 0.35 else picture, opacity, float(disparity))
+        in_front += [*_sides(thing, rng), thing] if not near and rng.random() < 0.15 else [thing]
+    return Stage([Flat(wall, None, relief.astype(np.float32) * (0.15 if flat else 1)), *in_front], glass)

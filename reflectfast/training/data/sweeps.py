@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sweep', 'shoot_sweep']
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #550fd911
+# %% ../../../nbs/api/training/data/sweeps.ipynb #27f1c836
 import math
 from typing import NamedTuple
 
@@ -18,10 +18,10 @@ from ...synthesis.glass import Glass
 from ...synthesis.lamps import draw_lamps
 from ...synthesis.mixture import log_uniform, power
 from ...synthesis.models import MODELS
-from ...synthesis.optics import defocus, ghost, record
+from ...synthesis.optics import defocus, ghost, record, unevenness
 from .stages import Flat, Pictures, Stage, build_stage
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #fb65dd2f
+# %% ../../../nbs/api/training/data/sweeps.ipynb #4e6cfe78
 _LIGHTS = {"glass": 0.22, "veil-ideal": 0.36, "mild-ideal": 0.06, "daylight": 0.1, "patches-ideal": 0.1, "lamps": 0.16}
 
 
@@ -49,16 +49,18 @@ def _near_light(scene: Image, rng: np.random.Generator) -> Image:
 
 def _reflection(stage: Stage, pictures: Pictures, rng: np.random.Generator) -> list[Flat]:
     "Layers of linear light."
-    parallax, wall = log_uniform(rng, 0.015, 0.3) * rng.choice([-1, 1]), stage.flats[0].picture
+    parallax, wall = log_uniform(rng, 0.01, 0.25) * rng.choice([-1, 1]), stage.flats[0].picture
     shares = [(), (1.0,), (0.8, 0.5)][rng.choice(3, p=[0.28, 0.57, 0.15])]
     lights = [share * _scene_light(wall, pictures(), rng) for share in shares]
     if lights and rng.random() < 0.3:  # the room is lit all over
         lights[0] += lights[0].mean() * rng.uniform(0.3, 1.5)
     lights += [_near_light(pictures(), rng)] if rng.random() < (0.35 if shares else 0.8) else []
     tints = np.exp(rng.normal(0, 0.07, (3, 3)) + rng.normal(0, 0.15, (3, 1)) * [1, 0, -1]).astype(np.float32)
+    height, width = wall.shape[:2]
+    depths = (unevenness(height, width, rng.uniform(0, 0.3), rng) * rng.uniform(0.7, 1.3) for _ in lights)
     return [
-        Flat(light * tint, None, float(parallax * rng.uniform(0.7, 1.3)))
-        for light, tint in zip(lights, tints, strict=False)
+        Flat(light * tint, None, depth * float(parallax))
+        for light, tint, depth in zip(lights, tints, depths, strict=False)
     ]
 
 
@@ -98,7 +100,7 @@ def _layers(stage: Stage, lights: list[Flat], aimed: Image, step: Image) -> tupl
             light *= 1 - opacity
     return background, light
 
-# %% ../../../nbs/api/training/data/sweeps.ipynb #caa887a5
+# %% ../../../nbs/api/training/data/sweeps.ipynb #90f2c9b4
 def _as_reference(view: Image, exposed_anew: bool, rng: np.random.Generator) -> Image:
     "`view`, perhaps with another tone curve, a shaken hand or compression."
     if exposed_anew:
@@ -113,11 +115,14 @@ class Sweep(NamedTuple):
 
     views: list[Image]
     truths: list[Image]
+    aims: list[Image]  # the homography from each view to the back wall
 
 
-def shoot_sweep(pictures: Pictures, count: int, size: tuple[int, int], rng: np.random.Generator) -> Sweep:
+def shoot_sweep(
+    pictures: Pictures, count: int, size: tuple[int, int], rng: np.random.Generator, *, flat: bool = False
+) -> Sweep:
     "`count` views of `size`, which is height and width. `pictures` should be about a quarter larger."
-    (height, width), stage = size, build_stage(pictures, rng)
+    (height, width), stage = size, build_stage(pictures, rng, flat=flat)
     lights, pixels = _reflection(stage, pictures, rng), pixel_grid(range(height), range(width))
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     margin = (np.subtract(stage.flats[0].picture.shape[1::-1], (width, height)) / 2 + 0.2).astype(np.float32)
@@ -125,10 +130,11 @@ def shoot_sweep(pictures: Pictures, count: int, size: tuple[int, int], rng: np.r
     gamma, shoulder, shake = rng.uniform(1.0, 2.4), rng.uniform(0, 0.8), log_uniform(rng, 0.004, 0.05) * height
     stops, vignette = (rng.uniform(0, 0.5, 2) * (rng.random(2) < 0.5)).tolist()
     noise, noisy_channels = 0.01 * rng.random() ** 2, int(rng.choice([1, 3]))
-    sweep = Sweep([], [])
+    sweep = Sweep([], [], [])
     for number, step in enumerate(_steps(count, rng)):
         aim = corners + margin + (rng.normal(0, shake, (4, 2)) + rng.normal(0, shake, 2)) * bool(number)
-        aimed = cv2.perspectiveTransform(pixels, cv2.getPerspectiveTransform(corners, aim.astype(np.float32)))
+        sweep.aims.append(cv2.getPerspectiveTransform(corners, aim.astype(np.float32)))
+        aimed = cv2.perspectiveTransform(pixels, sweep.aims[-1])
         background, light = _layers(stage, lights, aimed, step)
         behind, shading = power(background, gamma), (1 - vignette * off_centre) ** (gamma / 2.2)
         gains = 2 ** (stops * gamma / 2.2 * (rng.uniform(-1, 1) + rng.normal(0, 0.12, 3)) * bool(number))

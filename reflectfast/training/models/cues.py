@@ -65,18 +65,33 @@ def view_cues(image: Tensor, greys: Tensor, change: Tensor, cover: Tensor) -> Te
     cues = torch.cat([*of_view, *_edge_cues(own, cells), cover, shared], 2)
     return cues.flatten(0, 1).contiguous(memory_format=torch.channels_last)
 
-# %% ../../../nbs/api/training/models/cues.ipynb #83380dd2
-BLEND_CUES = 22
+# %% ../../../nbs/api/training/models/cues.ipynb #71ddc66a
+BLEND_CUES = 32
 
 
-def blend_cues(image: Tensor, single: Tensor, blend: Tensor, integrated: Tensor) -> Tensor:
-    "From the source, the same cleaned by itself, the views' blend, and the change that their gradients ask for."
+def _roughness(image: Tensor) -> Tensor:
+    "The size of the gradient."
+    across, down = F.pad(image.diff(dim=3), (0, 1)), F.pad(image.diff(dim=2), (0, 0, 0, 1))
+    return (across.abs() + down.abs()).mean(1, True)
+
+
+def _motion_cues(source: Tensor, blend: Tensor, unmixed: Tensor) -> list[Tensor]:
+    "A solution that is right takes edges away, and one that is wrong adds ghosts."
+    cautious, bold, left_over = unmixed.split([3, 3, 1], 1)
+    solved, before = _roughness(source + bold), _roughness(source)
+    added = torch.cat([solved - before, solved - _roughness(blend), (solved - before).relu()], 1)
+    return [10 * (bold - cautious), 5 * bold, _compressed(left_over, 0.01), _compressed(added, 0.01)]
+
+
+def blend_cues(image: Tensor, single: Tensor, blend: Tensor, integrated: Tensor, unmixed: Tensor) -> Tensor:
+    "From the source, the same cleaned by itself, the views' blend, and what their gradients and their motion say."
     source, cleaned, mean = (F.avg_pool2d(layer, 2) for layer in (image, single, blend))
     detail = F.pixel_unshuffle(blend.mean(1, True), 2) - mean.mean(1, True)
     darkest = -F.max_pool2d(-mean, 4)
     black, darkest = darkest.amin((2, 3), True).expand_as(mean), F.interpolate(darkest, scale_factor=4.0)
     changes = torch.cat([source - mean, cleaned - source, integrated], 1)
     cues = [3 * (mean - 0.5), _compressed(detail, 0.04), 4 * darkest - 1, 8 * black - 0.5, 5 * changes]
+    cues += _motion_cues(source, mean, unmixed)
     return torch.cat(cues, 1).contiguous(memory_format=torch.channels_last)
 
 # %% ../../../nbs/api/training/models/cues.ipynb #c254bd08

@@ -17,7 +17,7 @@ from .affine import zeroed
 from .cues import BLEND_CUES, VIEW_CUES, blend_cues, halved, integrate, view_cues
 from .unet import UNet, by_photo, enlarged
 
-# %% ../../../nbs/api/training/models/merger.ipynb #cfae1850
+# %% ../../../nbs/api/training/models/merger.ipynb #5862061b
 def _weighted(logits: Tensor, covered: Tensor, values: Tensor) -> Tensor:
     "The mean of the references' `values` and the source's zero."
     odds = logits.clamp(max=30).exp() * covered
@@ -33,15 +33,19 @@ def _from_gradients(across: Tensor, down: Tensor, change: Tensor, cover: Tensor)
     )
 
 
-def _corrected(maps: Tensor, image: Tensor, single: Tensor, blend: Tensor, integrated: Tensor) -> tuple[Tensor, Tensor]:
+def _corrected(
+    maps: Tensor, image: Tensor, single: Tensor, blend: Tensor, integrated: Tensor, unmixed: Tensor
+) -> tuple[Tensor, Tensor]:
     "A gain and an offset for `blend`. The network's `maps` mostly say how far to follow each other estimate."
-    shift, contrast, lift, from_gradients, from_single = maps.split([3, 1, 1, 1, 2], 1)
+    shift, contrast, lift, from_gradients, from_single, from_motion, boldness = maps.split([3, 1, 1, 1, 2, 1, 1], 1)
     mean, contrast, from_single = F.avg_pool2d(blend, 2), 0.3 * contrast, enlarged(from_single)
-    change = 0.1 * shift - 0.1 * lift * (1 - mean) + from_gradients * (F.avg_pool2d(image, 2) + integrated - mean)
+    back, cautious, bold = F.avg_pool2d(image, 2) - mean, unmixed[:, :3], unmixed[:, 3:6]
+    change = 0.1 * shift - 0.1 * lift * (1 - mean) + from_gradients * (back + integrated)
+    change = change + from_motion * (back + cautious) + 2 * boldness * (bold - cautious)
     followed = from_single[:, :1] * (single - blend) + from_single[:, 1:] * (single - image)
     return 1 + enlarged(contrast), enlarged(change - contrast * mean) + followed
 
-# %% ../../../nbs/api/training/models/merger.ipynb #44a6de8a
+# %% ../../../nbs/api/training/models/merger.ipynb #8241ee4b
 class Merger(nn.Module):
     "`widths` are the channels of the first U-Net at strides 2 to 32. The second has a third more."
 
@@ -50,14 +54,14 @@ class Merger(nn.Module):
         wider = [widths[0], *(8 * round(width / 6) for width in widths[1:])]
         self.weigh = UNet([VIEW_CUES], widths, shared=True)
         self.mend = UNet([BLEND_CUES + width for width in widths], wider, shared=False)
-        heads = {"weigh": nn.Conv2d(widths[0], 5, 1), "mend": nn.Conv2d(wider[0], 8 + 3, 1)}
+        heads = {"weigh": nn.Conv2d(widths[0], 5, 1), "mend": nn.Conv2d(wider[0], 10 + 3, 1)}
         self.head = nn.ModuleDict({name: zeroed(layer) for name, layer in heads.items()})
 
-    def forward(self, image: Tensor, hint: Tensor) -> dict[str, Tensor]:
-        "`hint` is `image` cleaned by itself, then each reference's RGB and cover."
-        return self.merge(image, hint[:, :3], hint[:, 3:].unflatten(1, (-1, 4)))
+    def forward(self, image: Tensor, hint: Tensor, unmixed: Tensor) -> dict[str, Tensor]:
+        "`hint` is `image` cleaned by itself, then each reference's RGB and cover. `unmixed` is from `unmix`."
+        return self.merge(image, hint[:, :3], hint[:, 3:].unflatten(1, (-1, 4)), unmixed)
 
-    def merge(self, image: Tensor, single: Tensor, views: Tensor) -> dict[str, Tensor]:
+    def merge(self, image: Tensor, single: Tensor, views: Tensor, unmixed: Tensor) -> dict[str, Tensor]:
         "The same, with `views` as photos × references × 4 × height × width."
         photos, differences, covered = image.shape[0], views[:, :, :3] - image[:, None], views[:, :, 3:]
         greys, change, cover = differences.mean(2, True), halved(differences), halved(covered)
@@ -70,15 +74,15 @@ class Merger(nn.Module):
         with torch.autocast(image.device.type, enabled=False):
             integrated = _from_gradients(across - 1, down - 1, change, cover)
 
-        cues = blend_cues(image, single, blend.detach(), integrated)
+        cues = blend_cues(image, single, blend.detach(), integrated, unmixed)
         inputs: list[Tensor] = []
         for level in levels:
             cues = F.avg_pool2d(cues, 2) if inputs else cues
             inputs.append(torch.cat([cues, by_photo(level, photos).mean(1)], 1))
         mended = self.head["mend"](F.relu(self.mend(inputs, photos)[0])).float().contiguous()
-        gain, offset = _corrected(mended[:, :8], image, single, blend, integrated)
+        gain, offset = _corrected(mended[:, :10], image, single, blend, integrated, unmixed)
         planned = {"logits": logits, "preference": preference, "blend": blend, "gain": gain, "offset": offset}
-        doubts = {"misaligned": misaligned[:, :, 0] - 2, "doubts": 3 * mended[:, 8:] - 3}
+        doubts = {"misaligned": misaligned[:, :, 0] - 2, "doubts": 3 * mended[:, 10:] - 3}
         return (
             planned
             | doubts
