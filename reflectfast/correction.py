@@ -44,14 +44,14 @@ def _strips(correction: Correction, height: int, width: int, rows: Image) -> Ite
                 np.matmul(weights[strip], pair.reshape(2, -1), out=enlarged.reshape(len(enlarged), -1))
             yield strip, gain, offset
 
-# %% ../nbs/api/correction.ipynb #5336f97b
+# %% ../nbs/api/correction.ipynb #0156e901
 _DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
 
-def apply_correction(image: Image, correction: Correction) -> Image:
+def apply_correction(image: Image, correction: Correction, *, in_place: bool = False) -> Image:
     "Correct an RGB `image` (uint8, uint16 or float32), enlarging the maps bilinearly to its size."
     height, width = image.shape[:2]
-    brightest, out = white(image.dtype), np.empty(image.shape, image.dtype)
+    brightest, out = white(image.dtype), image if in_place else np.empty(image.shape, image.dtype)
     scaled = Correction(correction.gain, correction.offset * brightest)
 
     def correct(strips: Iterable[tuple[slice, Image, Image]]) -> None:

@@ -59,7 +59,7 @@ class View:
         points, descriptors = find_keypoints(self.pixels)
         return Keypoints(((points - self.to_full[:2, 2]) / self.to_full.diagonal()[:2]).astype(np.float32), descriptors)
 
-# %% ../../nbs/api/collection/alignment.ipynb #26539d42
+# %% ../../nbs/api/collection/alignment.ipynb #c7595a73
 @dataclass(frozen=True, eq=False)
 class Alignment:
     "How `reference` lies over `source`. The plane and the flow are at the working size."
@@ -105,7 +105,7 @@ class Alignment:
 
     def at(self, tile: Tile, source: Image) -> tuple[Image, Image]:
         "`image` and `covered` at full size, for a `tile` whose float32 pixels are `source`."
-        return self._draw(source, self.reference.pixels, *tile.enlarged(self._full_places))
+        return self._draw(source, self.reference.pixels, *map(tile.enlarged, self._full_places))
 
 # %% ../../nbs/api/collection/alignment.ipynb #f25ff7ce
 _FAINT_EDGE = 0.003  # change per pixel below which an edge counts in proportion

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['THESIS', 'Recovery', 'recover']
 
-# %% ../../nbs/api/collection/recovery.ipynb #9c28fa88
+# %% ../../nbs/api/collection/recovery.ipynb #748c3df6
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 
 from .alignment import View, align
 from .merger import load_merger
-from .merging import Merge, merge
+from .merging import Merge, helped, merge
 from .panels import draw_panels
 from .truth import judge_as_truth
 from .verdict import PROBLEMS, Verdict, judge, settled, unaligned
@@ -99,7 +99,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #fea1d103
+# %% ../../nbs/api/collection/recovery.ipynb #5cfb4daa
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
@@ -130,7 +130,7 @@ def recover(
     if alignments:
         merged = merge(view, alignments, merger=network)
         if helper and not minimum and not settled(merged):
-            merged = merge(view, alignments, _single(photo, view.small, helper), network)
+            merged = helped(merged, _single(photo, view.small, helper), network)
         problems = judge(merged) if unveil and not minimum else judge_as_truth(merged).problems
         problems += ["left out"] if len(alignments) < len(others) else []
     else:

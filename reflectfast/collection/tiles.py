@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tile', 'tiles']
 
-# %% ../../nbs/api/collection/tiles.ipynb #0e011a99
+# %% ../../nbs/api/collection/tiles.ipynb #7c688ce3
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,21 +13,37 @@ import numpy as np
 
 from ..photo.arrays import Image
 
-# %% ../../nbs/api/collection/tiles.ipynb #16a885a6
+# %% ../../nbs/api/collection/tiles.ipynb #3c143064
+class _Between(NamedTuple):
+    "Where some pixels lie along one axis of a map."
+
+    cells: slice  # all that they depend on
+    before: Image  # for each pixel, the nearest of those cells on either side
+    after: Image
+    share: Image  # and how far it is from the first to the second
+
+    def rows(self, values: Image) -> Image:
+        "A row for each pixel, from `values` with a row for each of its cells."
+        first = values[self.before]
+        return first + self.share * (values[self.after] - first)
+
+    def span(self, marked: Image) -> slice:
+        "From the first to the last pixel beside a cell that is `marked`."
+        pixels = np.flatnonzero(marked[self.before] | marked[self.after])
+        return slice(pixels[0], pixels[-1] + 1)
+
+
 @lru_cache(maxsize=256)
-def _interpolation(pixels: range, length: int, cells: int) -> tuple[slice, Image]:
-    "The cells of a map that `pixels` of a side of `length` lie between, and each pixel's weights on them."
+def _between(pixels: range, length: int, cells: int) -> _Between:
+    "For `pixels` of a side of `length`, which the map divides into `cells`."
     position = (np.array(pixels) + 0.5) * cells / length - 0.5
     before = np.clip(np.floor(position).astype(int), 0, max(cells - 2, 0))
-    after, each = np.minimum(before + 1, cells - 1), np.arange(len(pixels))
-    weights = np.zeros((len(pixels), after[-1] + 1 - before[0]), np.float32)
-    weights[each, before - before[0]] = 1 - (position - before)
-    weights[each, after - before[0]] += position - before
-    return slice(before[0], after[-1] + 1), weights
+    after, share = np.minimum(before + 1, cells - 1), (position - before).astype(np.float32)
+    return _Between(slice(before[0], after[-1] + 1), before - before[0], after - before[0], share[:, None])
 
 
 class Tile(NamedTuple):
-    "Some rows and columns of a photo of `height` × `width`. Maps have their rows and columns as the last two axes."
+    "Some rows and columns of a photo of `height` × `width`."
 
     rows: range
     columns: range
@@ -38,20 +54,26 @@ class Tile(NamedTuple):
         "Its pixels in `photo`, as a view."
         return photo[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop]
 
-    def cells(self, maps: Image) -> Image:
-        "The cells of `maps` that it depends on."
-        rows, _ = _interpolation(self.rows, self.height, maps.shape[-2])
-        columns, _ = _interpolation(self.columns, self.width, maps.shape[-1])
-        return maps[..., rows, columns]
+    def _axes(self, grid: Image) -> tuple[_Between, _Between]:
+        return _between(self.rows, self.height, grid.shape[0]), _between(self.columns, self.width, grid.shape[1])
 
-    def enlarged(self, maps: Image) -> Image:
-        "`maps` of the whole photo, at each of its pixels."
-        _, down = _interpolation(self.rows, self.height, maps.shape[-2])
-        _, across = _interpolation(self.columns, self.width, maps.shape[-1])
-        return down @ (self.cells(maps) @ across.T)
+    def cells(self, grid: Image) -> Image:
+        "The cells of the map `grid` that it depends on."
+        down, across = self._axes(grid)
+        return grid[down.cells, across.cells]
+
+    def touching(self, mask: Image) -> "Tile":
+        "Its smallest part that holds every pixel which depends on the map `mask`. There must be one."
+        (down, across), cells = self._axes(mask), self.cells(mask)
+        return self._replace(rows=self.rows[down.span(cells.any(1))], columns=self.columns[across.span(cells.any(0))])
+
+    def enlarged(self, grid: Image) -> Image:
+        "The map `grid` of the whole photo, at each of its pixels."
+        down, across = self._axes(grid)
+        return down.rows(np.ascontiguousarray(across.rows(self.cells(grid).T).T))
 
 
-def tiles(height: int, width: int, side: int = 256) -> list[Tile]:
+def tiles(height: int, width: int, side: int = 384) -> list[Tile]:
     "Tiles that cover a photo."
     rows, columns = (
         [range(length)[start : start + side] for start in range(0, length, side)] for length in (height, width)

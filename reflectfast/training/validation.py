@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['ValidationSets', 'ValidationBursts']
 
-# %% ../../nbs/api/training/validation.ipynb #40757c4f
+# %% ../../nbs/api/training/validation.ipynb #34051026
 from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
-from ..collection.merger import Predict, plan_merge
+from ..collection.merger import Predict, gather_evidence, plan_merge
 from ..display import Figure, grid
 from ..evaluation.metrics import edge_psnr, psnr
 from ..photo.arrays import Image, shrink, to_dtype, to_float
@@ -69,10 +69,11 @@ class ValidationSets:
         rows.append({"clean": self.clean[0], "output": method(self.clean[0]), "truth": self.clean[0]})
         return grid([panel for row in rows for panel in row.items()], columns=3)
 
-# %% ../../nbs/api/training/validation.ipynb #ac0a1d8e
+# %% ../../nbs/api/training/validation.ipynb #1bf1e9f6
 def _merged(predict: Predict, burst: Burst, references: int) -> Image:
     views = [to_float(reference[..., :4]) for reference in burst.references[:references]]
-    plan = plan_merge(predict, to_float(burst.source), to_float(burst.single), views, burst.source.size)
+    evidence = gather_evidence(to_float(burst.source), views, burst.source.size)
+    plan = plan_merge(predict, evidence, to_float(burst.single))
     return to_dtype(plan.result, np.uint8)
 
 
