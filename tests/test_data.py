@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import reflectfast as rf
+from reflectfast.collection.sweeps import sweep, write_clip
 from reflectfast.datasets import fetching, write_pair
 from reflectfast.datasets.catalog import Part, catalog
 from reflectfast.datasets.conversion import Conversion
@@ -101,6 +102,15 @@ def test_the_pinned_files_are_laid_out_after_their_terms(cli, source, picture):
     assert (status, errors) == (0, "") and output.index("terms: CC0") < output.index("done")
     assert contents(CLEAN) == pinned and read_rgb(REAL20 / "blended/2.jpg").shape == (32, 48, 3)
     assert [path.name for path in Path("data").iterdir()] == ["test"]
+
+
+def test_clips_are_copied_whole_and_counted(cli, tmp_path, monkeypatch):
+    (folder := tmp_path / "videos").mkdir()
+    clip = write_clip(folder / "a.mp4", sweep([0, 0.5, 1], (96, 128)))
+    part = Part(folder.as_uri(), commit_all(folder), {"a.mp4": "b.mp4"})
+    monkeypatch.setitem(catalog(), "clips", replace(catalog()["clips"], parts=[part], files=1))
+    assert cli("data", "clips")[0] == 0 and Path("data/clips/b.mp4").read_bytes() == clip.read_bytes()
+    assert "already there" in cli("data", "clips")[1]
 
 
 def test_a_name_works_in_place_of_a_path_once_it_is_fetched(cli):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Conversion']
 
-# %% ../../nbs/api/datasets/conversion.ipynb #3ef8d88f
+# %% ../../nbs/api/datasets/conversion.ipynb #b2b5e3a1
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 import cv2
 import PIL.Image
 from PIL import ImageOps
+
+from ..photo.files import VIDEO_SUFFIXES
 
 # %% ../../nbs/api/datasets/conversion.ipynb #17d9c596
 def _frame(video: bytes, index: int) -> PIL.Image.Image:
@@ -26,7 +28,7 @@ def _frame(video: bytes, index: int) -> PIL.Image.Image:
         raise ValueError(f"has no frame {index}")
     return PIL.Image.fromarray(pixels[..., ::-1])
 
-# %% ../../nbs/api/datasets/conversion.ipynb #fa8d04d6
+# %% ../../nbs/api/datasets/conversion.ipynb #f757e8b3
 @dataclass(frozen=True)
 class Conversion:
     "How a file is stored. Without a `quality` it is copied as it is."
@@ -39,7 +41,8 @@ class Conversion:
 
     def __call__(self, data: bytes, name: str, frame: int | None = None) -> bytes:
         "The contents of the file `name`, whose extension gives the format."
-        picture = PIL.Image.open(io.BytesIO(data)) if frame is None else _frame(data, frame)
+        is_video = frame is not None or Path(name).suffix in VIDEO_SUFFIXES
+        picture = _frame(data, frame or 0) if is_video else PIL.Image.open(io.BytesIO(data))  # a copy must open too
         if self.quality is None:
             return data
         picture = ImageOps.exif_transpose(picture).convert("RGB")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fetch_set', 'fetch_data']
 
-# %% ../../nbs/api/datasets/fetching.ipynb #be3bec41
+# %% ../../nbs/api/datasets/fetching.ipynb #b96348f7
 import hashlib
 import os
 import shutil
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from .catalog import Entry, Part, PublicSet, catalog, sets_named
 from .location import data_folder
 from .repository import Commit
-from ..photo.files import list_photos
+from ..photo.files import VIDEO_SUFFIXES, is_photo_name, list_files
 from ..progress import track
 from ..storage import PathLike, atomic, clear_partials, describe, listed
 
@@ -39,8 +39,13 @@ def _store(part: Part, commit: Commit, entries: list[Entry], folder: Path, advan
                 temporary.write_bytes(contents)
             advance(1)
 
-# %% ../../nbs/api/datasets/fetching.ipynb #ab049ca6
+# %% ../../nbs/api/datasets/fetching.ipynb #030ee58f
 _UNFINISHED = ".reflectfast-unfinished"
+
+
+def _count(folder: Path) -> int:
+    "How many photos and clips it holds."
+    return sum(is_photo_name(path) or path.suffix in VIDEO_SUFFIXES for path in list_files(folder))
 
 
 def fetch_set(public: PublicSet, root: Path) -> Path:
@@ -58,7 +63,7 @@ def fetch_set(public: PublicSet, root: Path) -> Path:
                     _store(part, commit, entries, files, bar.update)
                 except OSError as error:
                     raise OSError(f"{part.url}: {describe(error)}") from error
-    if (count := len(list_photos(files))) != public.files:
+    if (count := _count(files)) != public.files:
         raise ValueError(f"its sources gave {count} files, not {public.files}")
     for folder, _, _ in os.walk(files):
         clear_partials(Path(folder))
@@ -70,13 +75,13 @@ def fetch_set(public: PublicSet, root: Path) -> Path:
         work.parent.rmdir()
     return target
 
-# %% ../../nbs/api/datasets/fetching.ipynb #6c1403f4
+# %% ../../nbs/api/datasets/fetching.ipynb #1d41ab96
 def _present(public: PublicSet, root: Path) -> str | None:
     "What to say of a set whose place is taken."
     folder = root / public.folder
     if not (folder.is_dir() and any(folder.iterdir())):
         return None
-    if (count := len(list_photos(folder))) == public.files:
+    if (count := _count(folder)) == public.files:
         return f"{folder}: already there"
     return f"{folder}: left as it is, though it has {count:,} files and not {public.files:,}; move it away to fetch it"
 
