@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['random_sweep', 'Burst', 'align_sweep', 'Bursts']
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #254699c0
+# %% ../../../nbs/api/training/data/bursts.ipynb #55c41711
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
@@ -18,16 +18,15 @@ import numpy as np
 
 from ...collection.alignment import Alignment, View, align
 from ...collection.exposure import match_exposure
-from ...collection.filters import blur, grey, ramp
 from ...collection.motion import unmix
 from ...collection.planes import Plane
 from ...inference import load_network
-from ...photo.arrays import Image, resize, to_dtype, to_float
+from ...photo.arrays import Image, to_dtype
 from ...synthesis.mixture import cover
-from ...synthesis.optics import unevenness
 from ..augmentation import crop, jitter
 from .backgrounds import apply_one, standard_backgrounds
 from .sweeps import Sweep, shoot_sweep
+from .variations import fade, misalignment, varied_square, widen_dark_things
 from ..sources import Sources, load_photo
 
 # %% ../../../nbs/api/training/data/bursts.ipynb #6a56d275
@@ -46,10 +45,7 @@ def random_sweep(photos: Sequence[Path], views: int, rng: np.random.Generator, *
 
     return shoot_sweep(picture, views, frame, rng, flat=flat)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #c28578b9
-_MISALIGNED = (0.03, 0.07)  # the mean difference of two truths at which doubt begins, and at which it is certain
-
-
+# %% ../../../nbs/api/training/data/bursts.ipynb #69008bde
 class Burst(NamedTuple):
     "8-bit images of one size. A reference has five channels: RGB, where it has pixels, and where it is misaligned."
 
@@ -72,18 +68,19 @@ def align_sweep(sweep: Sweep, *, flat: bool = False) -> Burst:
         homography = np.linalg.solve(aim, sweep.aims[0])
         if alignment := _told(source, View(view), homography) if flat else align(source, View(view)):
             clean = replace(alignment, reference=View(truth), exposure=None).image
-            misaligned = ramp(blur(grey(np.abs(clean - sweep.truths[0])), 1.5), *_MISALIGNED) * alignment.covered
+            misaligned = misalignment(clean - sweep.truths[0]) * alignment.covered
             references.append(to_dtype(np.dstack([alignment.image, alignment.covered, misaligned]), np.uint8))
     single = load_network("fast")(source.small)
     photo, single, truth = (to_dtype(image, np.uint8) for image in (source.small, single, sweep.truths[0]))
     return Burst(photo, single, truth, references)
 
-# %% ../../../nbs/api/training/data/bursts.ipynb #22457a96
+# %% ../../../nbs/api/training/data/bursts.ipynb #57c1473b
 _KEPT, _FIRST = 2000, 40  # bursts of each kind that an example may draw on, and that the first one may
 _NEW_EVERY, _NEW_FLAT_EVERY = 45, 8  # examples
 _LONG_EVERY = 12  # one burst in so many has eight views, and the rest five
 _REFERENCE_COUNTS = (0.33, 0.24, 0.14, 0.24, 0.02, 0.015, 0.015)  # how often a batch has 1, 2, ... 7
 _WITHOUT_SINGLE = 0.2  # how often there is no single-photo method
+_WIDENED = 0.4  # how often one of several references has its dark things widened; half as often if it is alone
 _TIMID = 0.4  # the least share of its correction that is kept: it does less on real photos than on synthetic ones
 
 
@@ -94,42 +91,7 @@ def _burst(examples: "Bursts", index: int, flat: bool) -> Burst:
     bursts = (align_sweep(random_sweep(photos, views, rng, flat=flat), flat=flat) for rng in attempts)
     return next(burst for burst in bursts if burst.references)
 
-
-def _varied(layers: list[Image], size: int, rng: np.random.Generator) -> list[Image]:
-    "The same square of each layer as floats, turned, and with its colours swapped."
-    height, width = layers[0].shape[:2]
-    side = size if rng.random() < 0.4 and size <= height else round(rng.uniform(min(size, height), height))
-    top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
-    order = rng.permutation(3) if rng.random() < 0.3 else np.arange(3)
-    turned, mirrored = rng.random(2) < (0.25, 0.5)
-    varied = []
-    for layer in layers:
-        square = resize(layer[top : top + side, left : left + side].take(order, 2), size, size)
-        if layer.shape[2] > 3:
-            square = np.dstack([square, cv2.resize(layer[top : top + side, left : left + side, 3:], (size, size))])
-        square = square.swapaxes(0, 1) if turned else square
-        varied.append(to_float(np.ascontiguousarray(square[:, ::-1] if mirrored else square)))
-    return varied
-
-
-def _fade(layers: list[Image], rng: np.random.Generator) -> None:
-    "Sometimes take the blacks out of the scene, or its colours, in place. Fog is no veil unless the views show one."
-    source, single, truth, *_ = layers
-    veiled = np.median(source[::8, ::8] - truth[::8, ::8]) > 0.01
-    matrix = np.eye(3, 4) if rng.random() > 0.06 else np.pad(np.full((3, 3), 1 / 3), [(0, 0), (0, 1)])
-    if rng.random() < (0.04 if veiled else 0.35):
-        black = rng.uniform(0.05, 0.35)
-        matrix *= (1 - black) * rng.uniform(0.6, 1)
-        matrix[:, 3] = black
-    if not np.array_equal(matrix, np.eye(3, 4)):
-        for layer in layers:
-            layer[..., :3] = cv2.transform(np.ascontiguousarray(layer[..., :3]), matrix)
-    if rng.random() < (0.6 if matrix[0, 3] else 0.05):  # the single-photo method takes that fog for a veil
-        floor = max(0.05, float(np.quantile(truth[::4, ::4], 0.02)))
-        fog = np.minimum(floor * rng.uniform(0.1, 0.9) * unevenness(*truth.shape[:2], rng.uniform(0, 0.8), rng), 0.5)
-        single[:] = ((single - fog) / (1 - rng.random() * fog)).clip(0, 1)
-
-# %% ../../../nbs/api/training/data/bursts.ipynb #9b3c154f
+# %% ../../../nbs/api/training/data/bursts.ipynb #565743c2
 @dataclass(eq=False)
 class Bursts:
     "`bursts[n]` is a source and its targets. Its `hint` is the single-photo result, then each reference and its cover."
@@ -154,8 +116,10 @@ class Bursts:
         chosen = [burst.references[place] for place in np.resize(rng.permutation(len(burst.references)), wanted)]
         kept = 0 if rng.random() < _WITHOUT_SINGLE else min(1, rng.uniform(_TIMID, 2 - _TIMID))
         single = cv2.addWeighted(burst.single, kept, burst.source, 1 - kept, 0)
-        source, single, truth, *references = _varied([burst.source, single, burst.truth, *chosen], self.size, rng)
-        _fade([source, single, truth, *references], rng)
+        source, single, truth, *references = varied_square([burst.source, single, burst.truth, *chosen], self.size, rng)
+        if rng.random() < _WIDENED * min(1, wanted / 2):
+            widen_dark_things(references[0], truth, rng)
+        fade([source, single, truth, *references], rng)
         views = [np.ascontiguousarray(reference[..., :4]) for reference in references]
         hint, unmixed = np.dstack([single, *views]), unmix(source, views)
         misaligned = np.dstack([reference[::2, ::2, 4] for reference in references])

@@ -55,7 +55,7 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #b97889ea
+# %% ../../../nbs/api/training/data/stages.ipynb #4935e59d
 def _sides(front: Flat, rng: np.random.Generator) -> list[Flat]:
     "What is hidden behind `front` until the camera moves, from the back to the front."
     shadow = plain_wall(*front.picture.shape[:2], rng) * log_uniform(rng, 0.05, 1)
@@ -66,7 +66,7 @@ def _thick_frame(wall: Image, glass: Image, rng: np.random.Generator) -> list[Fl
     "A box around `glass`. Seen from aside, it hides the wall on one side and the picture on the other."
     inside = glass[..., 0] > 0
     rim = defocus((grow(inside, int(rng.integers(3, 11))) & ~inside).astype(np.float32), 0.7)[..., None]
-    front = Flat(wall * log_uniform(rng, 0.1, 1), rim, float(log_uniform(rng, 0.015, 0.12) * rng.choice([-1, 1])))
+    front = Flat(wall * log_uniform(rng, 0.03, 1), rim, float(log_uniform(rng, 0.015, 0.12) * rng.choice([-1, 1])))
     return [*_sides(front, rng), front]
 
 # %% ../../../nbs/api/training/data/stages.ipynb #75e62b10
