@@ -124,7 +124,7 @@ def _edit(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #df79c3b7
+# %% ../nbs/api/cli.ipynb #1352c65f
 def _spare_inputs(output: Path, inputs: Sequence[str]) -> None:
     "Refuse an `output` that is one of the views or the mask, even if overwriting was asked for."
     from reflectfast.photo.files import is_marked
@@ -138,7 +138,12 @@ def _recover(parser: argparse.ArgumentParser) -> Run:
     "Make one clean photo from a clip or several views. One that fails its checks is still saved, with exit status 1."
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a clip, a folder of views, a Live or motion photo, or the photo to clean")
-    add("references", nargs="*", metavar="REFERENCE", help="for a photo: the same scene from a step aside, or a clip")
+    add(
+        "references",
+        nargs="*",
+        metavar="REFERENCE",
+        help="for a photo: other views, its folder, or a clip",
+    )
     add("-o", "--output", required=True, metavar="FILE", help="has the source's view and metadata")
     add("--frame", type=int, metavar="N", help="the frame of a clip or the view of a folder to clean, counted from 0")
     _add_extent_options(parser)
@@ -156,12 +161,14 @@ def _recover(parser: argparse.ArgumentParser) -> Run:
         options = {name: getattr(given, name) for name in ("frame", "mask", "strength")}
         result = recover(given.source, *given.references, **options, **(THESIS if given.thesis else {}))
         print(result.save(output, overwrite=given.overwrite, strip_location=given.strip_location))
+        if result.source_name != Path(given.source).name:
+            _warn(f"{given.source}: cleaned {result.source_name}")
         if lost := result.lost_in(format, strip_location=given.strip_location):
             _warn(f"{given.source}: not carried over: {', '.join(lost)}")
         for problem in result.problems:
             _warn(problem)
         if not result.ok:
-            _warn(f"{output}: is the best attempt; compare it with the source before you use it")
+            _warn(f"{output}: is the best attempt; compare it with the source, which --strength 0 gives")
         return 0 if result.ok else 1
 
     return run

@@ -62,6 +62,7 @@ def film(path, frames=FRAMES, codec="libx264", *, matrix=1, bits=8, full=False, 
         str(path), "w", format=more.get("format"), options={"movflags": more.get("flags", "faststart")}
     ) as clip:
         clip.metadata["location"] = PLACE
+        clip.metadata["creation_time"] = "2024-05-01T10:00:00Z"
         stream = clip.add_stream(codec, 30, options)
         context, first = stream.codec_context, to_yuv(frames[0], matrix, bits, full)
         context.width, context.height, context.pix_fmt = first.width, first.height, first.format.name
@@ -103,7 +104,7 @@ def clip(tmp_path_factory):
 )
 def test_range_matrix_and_depth(tmp_path, codec, bits, matrix, full):
     picture, centres = patches()
-    photo, _ = gather_views(film(tmp_path / "a.mov", [picture] * 2, codec, bits=bits, matrix=matrix, full=full))
+    photo, *_ = gather_views(film(tmp_path / "a.mov", [picture] * 2, codec, bits=bits, matrix=matrix, full=full))
     assert photo.pixels.dtype == (np.uint8 if bits == 8 else np.uint16) and photo.space is None
     assert np.abs(to_float(photo.pixels) - picture)[centres].max() < 3 / 2**bits
 
@@ -111,7 +112,7 @@ def test_range_matrix_and_depth(tmp_path, codec, bits, matrix, full):
 @pytest.mark.parametrize(("size", "matrix"), [((64, 96), 6), ((720, 1284), 1)])
 def test_a_clip_that_names_no_matrix_gets_the_usual_one_for_its_size(tmp_path, size, matrix):
     picture, centres = patches(*size)
-    photo, _ = gather_views(film(tmp_path / "a.mp4", [picture] * 2, matrix=matrix, points=None))
+    photo, *_ = gather_views(film(tmp_path / "a.mp4", [picture] * 2, matrix=matrix, points=None))
     assert np.abs(to_float(photo.pixels) - picture)[centres].max() < 0.01
 
 
@@ -120,7 +121,7 @@ def test_an_hdr_frame_is_saved_as_hdr_or_tone_mapped(tmp_path, curve):
     dim = [frame // 4 * 3 for frame in FRAMES[:4]]
     stored = [in_points(frame, (9, curve)) for frame in dim]
     path = film(tmp_path / "a.mov", stored, "libx265", matrix=9, bits=10, points=(9, curve))
-    photo, references = gather_views(path, frame=1)
+    photo, references, _ = gather_views(path, frame=1)
     assert photo.space.hdr and psnr(stored[3], references[-1]) > 35
     result = Separation(photo, photo.pixels)
     assert read_photo(result.save(tmp_path / "a.png")).metadata.code_points == (9, curve)
@@ -138,7 +139,7 @@ def test_a_turned_or_mirrored_clip_comes_upright(tmp_path, clip, corner):
     across, down = a * x + c * y, b * x + d * y  # where ISO 14496-12 shows each stored pixel
     shown = np.zeros((np.ptp(down) + 1, np.ptp(across) + 1, 3), np.uint8)
     shown[down - down.min(), across - across.min()] = FRAMES[5]
-    photo, references = gather_views(tmp_path / "a.mov", frame=5)
+    photo, references, _ = gather_views(tmp_path / "a.mov", frame=5)
     assert psnr(shown, photo.pixels) > 33 and {image.shape for image in references} == {shown.shape}
 
 
@@ -174,18 +175,19 @@ def test_a_tag_in_another_encoding_does_no_harm(tmp_path, clip):
     assert len(gather_views(tmp_path / "a.mp4")[1]) == 4
 
 
-def test_a_saved_frame_tells_nothing_of_its_clip_and_stays_private(tmp_path):
+def test_a_saved_frame_keeps_its_time_but_not_its_place_and_stays_private(tmp_path):
     path = film(tmp_path / "a.mov")
     path.chmod(0o600)
-    photo, _ = gather_views(path)
+    photo, *_ = gather_views(path)
     saved = Separation(photo, photo.pixels).save(tmp_path / "a.jpg")
     assert PLACE.encode() in path.read_bytes() and b"49.83" not in saved.read_bytes()
-    assert not read_photo(saved).metadata.exif and saved.stat().st_mode & 0o777 == 0o600
+    assert b"2024:05:01 10:00:00" in read_photo(saved).metadata.exif and photo.metadata.lost == ("the clip's location",)
+    assert saved.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("count", [2, 5, 8])
 def test_the_count_includes_the_source(clip, count):
-    photo, references = gather_views(clip, count=count)
+    photo, references, _ = gather_views(clip, count=count)
     numbers = [nearest(image) for image in (photo.pixels, *references)]
     assert len(set(numbers)) == count and numbers[0] in (5, 6)
 
@@ -200,7 +202,7 @@ def test_references_overlap_the_source(tmp_path):
 
 
 def test_a_featureless_clip_is_left_to_the_verdict(tmp_path):
-    photo, references = gather_views(write_clip(tmp_path / "wall.mp4", [np.full((90, 120, 3), 99, np.uint8)] * 9))
+    photo, references, _ = gather_views(write_clip(tmp_path / "wall.mp4", [np.full((90, 120, 3), 99, np.uint8)] * 9))
     assert references and not rf.recover(photo, *references, method=None).ok
 
 
@@ -288,7 +290,7 @@ def test_pyav_is_imported_only_for_a_clip(tmp_path, clip, monkeypatch):
 def test_photos_one_by_one_pass_as_they_are(tmp_path):
     source = write_photo(tmp_path / "a.png", FRAMES[0], Metadata(icc_profile=profile_for((12, SRGB_CURVE))))
     film(tmp_path / "a.mov")
-    _, references = gather_views(source, source, *FRAMES)
+    _, references, _ = gather_views(source, source, *FRAMES)
     assert np.array_equal(references, [FRAMES[0], *FRAMES])
     assert np.array_equal(gather_views(FRAMES[0], PIL.Image.fromarray(FRAMES[1]))[1], FRAMES[1:2])
 
@@ -323,11 +325,17 @@ def test_a_folder_of_views(tmp_path):
     for name, metadata in {"clean.jpg": marked(Metadata()), ".hidden.png": None, "below/1.png": None}.items():
         write_photo(tmp_path / name, FRAMES[0], metadata)
     (tmp_path / "IMG_7.dng").write_text("its PNG stands for it")
-    photo, references = gather_views(tmp_path)
+    photo, references, _ = gather_views(tmp_path)
     assert [nearest(image) for image in (photo.pixels, *references)] == [9, 7, 8, 10, 11]
     assert nearest(gather_views(tmp_path, frame=4)[0].pixels) == 11
+    assert gather_views(tmp_path / "IMG_8.png", tmp_path).names == [f"IMG_{number}.png" for number in (8, 7, 9, 10, 11)]
+    with pytest.raises(ValueError, match="not among its views"):
+        gather_views(tmp_path / "below/1.png", tmp_path)
     with pytest.raises(ValueError, match="numbered 0 to 4"):
         gather_views(tmp_path, frame=5)
+
+    mask = write_photo(tmp_path / "mask.png", FRAMES[0] * 0 + 255)
+    assert gather_views(tmp_path, mask=mask).names == [f"IMG_{number}.png" for number in (9, 7, 8, 10, 11)]
 
     for number in range(MOST_PHOTOS):
         (tmp_path / f"{number}.jpg").touch()
@@ -343,7 +351,7 @@ def test_a_live_photo_s_frames_come_in_the_colours_of_its_still(tmp_path, points
     stored = dim if points == (1, 1) else [in_points(frame, points) for frame in dim]
     path = film(tmp_path / "IMG_1.MOV", stored, "libx265", bits=10, points=points)
     for given in ([still], [still, path], [tmp_path]):
-        photo, references = gather_views(*given)
+        photo, references, _ = gather_views(*given)
         assert photo.format == "HEIF" and photo.pixels.shape == pixels.shape and len(references) == 4
         seen = srgb_view(references[0], photo.space)
         best, unconverted = (max(psnr(frame, image) for frame in dim) for image in (seen, references[0]))
@@ -374,7 +382,7 @@ def motion_photo(folder, name, clip, pixels=FRAMES[5]):
 
 @pytest.mark.parametrize("name", MOTION_PHOTOS)
 def test_a_motion_photo_gives_references_and_its_cleaned_still_has_no_clip(tmp_path, clip, name):
-    photo, references = gather_views(motion_photo(tmp_path, name, clip))
+    photo, references, _ = gather_views(motion_photo(tmp_path, name, clip))
     assert len({nearest(image) for image in references} - {5}) == 4
 
     cleaned, picture = Separation(photo, photo.pixels // 2), clip.read_bytes()[-2000:]
@@ -399,7 +407,7 @@ def capture():
 
 
 def test_a_clip_is_recovered(tmp_path, capture):
-    photo, references = gather_views(film(tmp_path / "a.mov", capture.views), frame=0)
+    photo, references, _ = gather_views(film(tmp_path / "a.mov", capture.views), frame=0)
     truth = capture.truths[0]
     assert psnr(truth, rf.recover(photo, *references).background) > psnr(truth, photo.pixels) + 5
 

@@ -107,7 +107,7 @@ def test_photos_that_show_nothing_new_are_never_ok(capture):
 
 def test_a_stray_reference_is_left_out_and_reported(capture):
     result = rf.recover(*capture.views, chelsea())
-    assert result.ok and result.problems == [PROBLEMS["left out"]]
+    assert result.ok and result.problems == [f"{PROBLEMS['left out']} photo 3."]
     assert np.array_equal(result.background, rf.recover(*capture.views).background)
 
 
@@ -137,7 +137,8 @@ def test_the_recover_command_takes_a_folder_a_mask_and_a_strength(cli, captures)
     source, reference = list_photos(captures / "cafe")
     mask = write_photo("mask.png", (np.indices(SIZE)[1] < 120).astype(np.uint8) * 255)
     options = ["--frame", 0, "--mask", mask, "--strength", 0.5, "--strip-location"]
-    assert cli("recover", captures / "cafe", "-o", "clean.png", *options)[0] == 0
+    status, _, errors = cli("recover", captures / "cafe", "-o", "clean.png", *options)
+    assert status == 0 and "cafe: cleaned 0." in errors
     expected = rf.recover(source, reference, mask=mask, strength=0.5)
     assert expected.changed and np.array_equal(read_rgb("clean.png"), expected.background)
     with PIL.Image.open("clean.png") as saved:

@@ -49,7 +49,7 @@ def _blended(tile: Tile, source: Image, references: Sequence[tuple[Alignment, Im
         total += odds
     return source + change / cv2.merge([total] * 3)
 
-# %% ../../nbs/api/collection/merging.ipynb #279510da
+# %% ../../nbs/api/collection/merging.ipynb #ac31ba9b
 @dataclass(frozen=True, eq=False)
 class Merge:
     "Aligned views and the network's plan for them. Its pictures have the size and depth of the source."
@@ -91,7 +91,7 @@ class Merge:
     def blend(self) -> Image:
         "The weighted mean of the views. It shows only what some view saw."
         blend, logits = self.source.pixels.copy(), _useful_logits(self.plan, self.source, self.alignments)
-        changed = (logits > _LEFT_OUT).any(0)
+        changed = logits.max(0) > _LEFT_OUT
 
         def fill(tile: Tile) -> None:
             pairs = zip(self.alignments, logits, strict=True)

@@ -30,13 +30,15 @@ from ..removal import check_strength, like_inside, remove
 from ..separation import Separation
 from ..storage import PathLike
 
-# %% ../../nbs/api/collection/recovery.ipynb #9e42dda3
+# %% ../../nbs/api/collection/recovery.ipynb #449bef4a
 @dataclass(frozen=True, eq=False, repr=False)
 class Recovery(Separation):
     "A separation made from several views, with a verdict on it."
 
     merged: Merge | None  # None if no reference could be aligned
     verdict: Verdict
+    source_name: str  # which view was cleaned: a file's name, `frame 12` or `photo 1`
+    left_out: list[str]  # the names of the references that could not be aligned
 
     @property
     def ok(self) -> bool:
@@ -45,8 +47,9 @@ class Recovery(Separation):
 
     @property
     def problems(self) -> list[str]:
-        "What went wrong and what to do about it, a sentence each."
-        return [PROBLEMS[name] for name in self.verdict.problems]
+        "What went wrong and what to do about it, a sentence each. A result that is `ok` may have left photos out."
+        sentences = PROBLEMS | {"left out": f"{PROBLEMS['left out']} {', '.join(self.left_out)}."}
+        return [sentences[name] for name in self.verdict.problems]
 
     @cached_property
     def trusted(self) -> Image:
@@ -69,12 +72,12 @@ class Recovery(Separation):
         return draw_panels(alignments[reference], to_rgb(self.background), side=side)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()}: {' '.join(self.problems) or 'ok'}"
+        return " ".join([f"{super().__repr__()}, {self.source_name}:", "ok." if self.ok else "not ok.", *self.problems])
 
     def _repr_jpeg_(self) -> bytes:
         verdict = f"background ({', '.join(self.verdict.problems) or 'ok'})"
         before, after = self.previews(360).values()
-        return grid({"input": before, verdict: after}, side=360)._repr_jpeg_()
+        return grid({ascii(self.source_name)[1:-1]: before, verdict: after}, side=360)._repr_jpeg_()
 
 # %% ../../nbs/api/collection/recovery.ipynb #e9556008
 THESIS: dict[str, Any] = {
@@ -99,7 +102,7 @@ def _finished(photo: Photo, rgb: Image, background: Image, strength: float, mask
     background = background if strength == 1 else Replaced(background).apply(rgb, strength)
     return like_inside(background if mask is None else confine(rgb, background, mask), photo.pixels, mask)
 
-# %% ../../nbs/api/collection/recovery.ipynb #5cfb4daa
+# %% ../../nbs/api/collection/recovery.ipynb #56836a69
 def recover(
     source: PhotoLike,  # the photo to clean, as for `remove`; or a clip, or a folder of views
     *references: PhotoLike,  # the same scene from a step aside, or with the lamp off; any size or depth; or a clip
@@ -122,17 +125,18 @@ def recover(
     if planes < 1:
         raise ValueError(f"planes must be at least 1, not {planes}")
     helper, network = resolve_method(method) if unveil and method is not None else None, load_merger(merger)
-    photo, images = gather_views(source, *references, frame=frame)
+    photo, images, names = gather_views(source, *references, frame=frame, mask=mask)
     covering = read_marks(photo.pixels, None, None, mask).mask
     view, *others = (View(image, match_full_size) for image in (to_rgb(photo.pixels), *images))
-    found = (align(view, other, planes=planes, exposure=exposure, flow=flow) for other in others)
+    found = [align(view, other, planes=planes, exposure=exposure, flow=flow) for other in others]
+    left_out = [name for name, alignment in zip(names[1:], found, strict=True) if not alignment]
     alignments, merged = [alignment for alignment in found if alignment], None
     if alignments:
         merged = merge(view, alignments, merger=network)
         if helper and not minimum and not settled(merged):
             merged = helped(merged, _single(photo, view.small, helper), network)
         problems = judge(merged) if unveil and not minimum else judge_as_truth(merged).problems
-        problems += ["left out"] if len(alignments) < len(others) else []
+        problems += ["left out"] if left_out else []
     else:
         problems = [unaligned(view, others)]
     if merged and minimum:
@@ -141,4 +145,5 @@ def recover(
         background = merged.corrected() if unveil else merged.blend()
     else:
         background = _single(photo, view.pixels, helper)
-    return Recovery(photo, _finished(photo, view.pixels, background, strength, covering), merged, Verdict(problems))
+    finished = _finished(photo, view.pixels, background, strength, covering)
+    return Recovery(photo, finished, merged, Verdict(problems), names[0], left_out)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..photo.arrays import Image
 
-# %% ../../nbs/api/collection/tiles.ipynb #3c143064
+# %% ../../nbs/api/collection/tiles.ipynb #ca4f891b
 class _Between(NamedTuple):
     "Where some pixels lie along one axis of a map."
 
@@ -65,7 +65,7 @@ class Tile(NamedTuple):
     def touching(self, mask: Image) -> "Tile":
         "Its smallest part that holds every pixel which depends on the map `mask`. There must be one."
         (down, across), cells = self._axes(mask), self.cells(mask)
-        return self._replace(rows=self.rows[down.span(cells.any(1))], columns=self.columns[across.span(cells.any(0))])
+        return self._replace(rows=self.rows[down.span(cells.max(1))], columns=self.columns[across.span(cells.max(0))])
 
     def enlarged(self, grid: Image) -> Image:
         "The map `grid` of the whole photo, at each of its pixels."

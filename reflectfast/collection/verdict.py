@@ -18,19 +18,19 @@ from .filters import blur, grey, grow
 from .merging import Merge
 from ..photo.arrays import Image, resize
 
-# %% ../../nbs/api/collection/verdict.ipynb #de3deebc
+# %% ../../nbs/api/collection/verdict.ipynb #98754170
 PROBLEMS = {
     "obstacle": "Something stands in front of the background and shifts against it; find a clear line of sight.",
     "not flat": "The background has too much depth to line up; stand further back, or take smaller steps.",
     "on the reflection": "The photos lined up on the reflection; focus behind the glass and include more detail.",
     "short step": "The reflection covers the same place in every photo; step further aside, or add another view.",
     "moved": "Something moved between the shots, or stands out from the background; shoot again when all is still.",
-    "no change": "Little or nothing was removed; if this photo has a reflection, step further aside for the next.",
+    "no change": "The other views uncover nothing; if this photo has a reflection, step further aside for the next.",
     "featureless": "There is too little detail to line the photos up; include something sharp behind the glass.",
     "unrelated": "The photos do not seem to show the same scene in the same colours; keep the subject in every frame.",
     "little overlap": "The other photos show less than half of this one; aim at the same spot after each step.",
     "veiled": "A reflection veils every photo from edge to edge; shade the glass, or shoot when the room is darker.",
-    "left out": "A photo could not be lined up with this one and was left out.",
+    "left out": "These could not be lined up with the source and were left out:",
 }
 
 

@@ -6,12 +6,12 @@
 __all__ = ['MOST_SECONDS', 'MOST_FRAMES', 'MOST_FRAME_PIXELS', 'Clip', 'is_clip', 'clip_inside', 'belongs_to', 'clip_of',
            'count_frames', 'Frame', 'decoding']
 
-# %% ../../nbs/api/collection/video.ipynb #b877fd67
+# %% ../../nbs/api/collection/video.ipynb #62bf7990
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import cv2
 import numpy as np
 
+from .clip_tags import clip_metadata
 from ..extras import needs_extra
 from ..photo.arrays import Image, Unsupported, resize
 from ..photo.colour import space_of
@@ -178,13 +179,14 @@ def _rgb(frame: "VideoFrame", deep: bool) -> Image:
     )
     return cv2.addWeighted(rgb, 65_535 / _DEEP_WHITE, rgb, 0, 0) if deep else np.ascontiguousarray(rgb)
 
-# %% ../../nbs/api/collection/video.ipynb #c16ef752
+# %% ../../nbs/api/collection/video.ipynb #ef43f63d
 @dataclass(frozen=True, eq=False)
 class Frame:
     "One decoded frame of a clip."
 
     decoded: "VideoFrame"
     pixel_aspect: float  # a pixel's width over its height
+    metadata: Metadata  # of the clip
     permissions: int
     scaler: "VideoReformatter"  # shared by a clip's frames, since setting one up costs more than using it
 
@@ -205,10 +207,12 @@ class Frame:
         frame = self.decoded
         bits, points = frame.format.components[0].bits, (int(frame.color_primaries), int(frame.color_trc))
         pixels = resize(_rgb(frame, bits > 8), frame.height, round(frame.width * self.pixel_aspect))
-        metadata = Metadata(code_points=points if space_of(b"", points) else None, bits=bits if bits > 8 else 0)
+        metadata = replace(
+            self.metadata, code_points=points if space_of(b"", points) else None, bits=bits if bits > 8 else 0
+        )
         return Photo(_upright(pixels, frame), metadata, permissions=self.permissions)
 
-# %% ../../nbs/api/collection/video.ipynb #025893f3
+# %% ../../nbs/api/collection/video.ipynb #c4b33632
 _MOST_STRETCH = 4  # of a pixel; anamorphic lenses reach 2, and more than this is a fault in the header
 
 
@@ -223,4 +227,5 @@ def decoding(clip: Clip) -> Iterator[Iterator[Frame]]:
         stated = float(stream.sample_aspect_ratio or 1)
         aspect = stated if 1 / _MOST_STRETCH <= stated <= _MOST_STRETCH else 1
         permissions, scaler = clip.path.stat().st_mode & 0o777, VideoReformatter()
-        yield (Frame(frame, aspect, permissions, scaler) for frame in container.decode(stream))
+        metadata = clip_metadata(container.metadata)
+        yield (Frame(frame, aspect, metadata, permissions, scaler) for frame in container.decode(stream))

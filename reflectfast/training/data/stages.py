@@ -55,10 +55,11 @@ def _cut_out(picture: Image, rng: np.random.Generator) -> Image:
         inside = to_float(bars) > 0
     return defocus(inside.astype(np.float32), 0.9)[..., None]
 
-# %% ../../../nbs/api/training/data/stages.ipynb #4935e59d
+# %% ../../../nbs/api/training/data/stages.ipynb #2b1d516a
 def _sides(front: Flat, rng: np.random.Generator) -> list[Flat]:
     "What is hidden behind `front` until the camera moves, from the back to the front."
-    shadow = plain_wall(*front.picture.shape[:2], rng) * log_uniform(rng, 0.05, 1)
+    height, width = front.picture.shape[:2]
+    shadow = plain_wall(height, width, rng) * log_uniform(rng, 0.05, 1)
     return [Flat(shadow, front.opacity, front.disparity * depth) for depth in (0.0, 0.33, 0.67)]
 
 

@@ -30,7 +30,7 @@ def varied_square(layers: list[Image], size: int, rng: np.random.Generator) -> l
         varied.append(to_float(np.ascontiguousarray(square[:, ::-1] if mirrored else square)))
     return varied
 
-# %% ../../../nbs/api/training/data/variations.ipynb #e8149363
+# %% ../../../nbs/api/training/data/variations.ipynb #129b9d2f
 def fade(layers: list[Image], rng: np.random.Generator) -> None:
     "Sometimes take the blacks out of the scene, or its colours, in place. Fog is no veil unless the views show one."
     source, single, truth, *_ = layers
@@ -44,8 +44,9 @@ def fade(layers: list[Image], rng: np.random.Generator) -> None:
         for layer in layers:
             layer[..., :3] = cv2.transform(np.ascontiguousarray(layer[..., :3]), matrix)
     if rng.random() < (0.6 if matrix[0, 3] else 0.05):  # the single-photo method takes that fog for a veil
+        height, width = truth.shape[:2]
         floor = max(0.05, float(np.quantile(truth[::4, ::4], 0.02)))
-        fog = np.minimum(floor * rng.uniform(0.1, 0.9) * unevenness(*truth.shape[:2], rng.uniform(0, 0.8), rng), 0.5)
+        fog = np.minimum(floor * rng.uniform(0.1, 0.9) * unevenness(height, width, rng.uniform(0, 0.8), rng), 0.5)
         single[:] = ((single - fog) / (1 - rng.random() * fog)).clip(0, 1)
 
 # %% ../../../nbs/api/training/data/variations.ipynb #d66c664d
