@@ -769,6 +769,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'reflectfast/evaluation/columns.py'),
                                                 'reflectfast.evaluation.columns._on_floats': ( 'api/evaluation/columns.html#_on_floats',
                                                                                                'reflectfast/evaluation/columns.py'),
+                                                'reflectfast.evaluation.columns.require_one_protocol': ( 'api/evaluation/columns.html#require_one_protocol',
+                                                                                                         'reflectfast/evaluation/columns.py'),
                                                 'reflectfast.evaluation.columns.resolve_metrics': ( 'api/evaluation/columns.html#resolve_metrics',
                                                                                                     'reflectfast/evaluation/columns.py'),
                                                 'reflectfast.evaluation.columns.score_columns': ( 'api/evaluation/columns.html#score_columns',

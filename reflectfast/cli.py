@@ -270,7 +270,7 @@ def _train(parser: argparse.ArgumentParser) -> Run:
 
     return run
 
-# %% ../nbs/api/cli.ipynb #13b2e6a6
+# %% ../nbs/api/cli.ipynb #449ab5a0
 def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -293,7 +293,8 @@ def _add_evaluate_options(parser: argparse.ArgumentParser) -> None:
         "--metric",
         action="append",
         metavar="NAME",
-        help="psnr, ssim, slmse, ncc, si, edge_gain, lpips or MODULE:FUNCTION; may be repeated; default: the first six",
+        help="psnr, ssim, slmse, ncc, si, edge_gain (all six by default), lpips, or MODULE:FUNCTION on PYTHONPATH, "
+        "which gets the truth and the estimate as RGB floats in [0, 1]; may be repeated",
     )
     add(
         "--compare",

@@ -5,22 +5,22 @@
 # %% auto #0
 __all__ = ['RESAMPLES', 'compare']
 
-# %% ../../nbs/api/evaluation/comparison.ipynb #cfa635f5
+# %% ../../nbs/api/evaluation/comparison.ipynb #675817ed
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from .columns import score_columns
+from .columns import require_one_protocol, score_columns
 from ..storage import listed
 
-# %% ../../nbs/api/evaluation/comparison.ipynb #c489b93c
+# %% ../../nbs/api/evaluation/comparison.ipynb #0cfd6224
 RESAMPLES = 10_000
 _AT_ONCE = 100  # resamples, which bounds the memory
 
 
 def _interval(differences: pd.Series, confidence: float, seed: int) -> dict[str, float]:
-    scenes = differences.groupby(["dataset", "scene"]).agg(["sum", "count"])
+    scenes = differences.groupby(["dataset", "scene"], sort=False).agg(["sum", "count"])  # "10" and 10 sort differently
     sets = [part.to_numpy() for _, part in scenes.groupby("dataset")]
     low = high = np.nan
     if min(map(len, sets)) > 1:
@@ -33,7 +33,7 @@ def _interval(differences: pd.Series, confidence: float, seed: int) -> dict[str,
     sizes = {"scenes": len(scenes), "images": len(differences)}
     return sizes | {"difference": differences.mean(), "low": low, "high": high}
 
-# %% ../../nbs/api/evaluation/comparison.ipynb #64da5757
+# %% ../../nbs/api/evaluation/comparison.ipynb #82caef3f
 def _rows(scores: pd.DataFrame, method: str) -> pd.DataFrame:
     rows = scores[scores.method == method].set_index(["dataset", "scene", "image"])
     if rows.empty:
@@ -60,6 +60,7 @@ def compare(
     names = score_columns(scores) if metrics is None else listed(metrics)
     if unknown := set(names) - set(score_columns(scores)):
         raise ValueError(f"no scores for {min(unknown)!r}; choose from {', '.join(score_columns(scores))}")
+    require_one_protocol(scores[scores.method.isin([first, second])])
     ours, theirs = _rows(scores, first), _rows(scores, second)
     if set(ours.index) != set(theirs.index):
         raise ValueError(f"{first!r} and {second!r} were not scored on the same images")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INPUT', 'HARMED_BELOW', 'evaluate', 'summarize', 'write_csv']
 
-# %% ../../nbs/api/evaluation/tables.ipynb #d0ced724
+# %% ../../nbs/api/evaluation/tables.ipynb #b5eba934
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,14 @@ import pandas as pd
 from ..datasets import Pair, find_pairs
 from ..datasets.location import locate
 from .brush import standard_brush
-from .columns import BETTER, SCORES, MetricsLike, resolve_metrics, score_columns
+from reflectfast.evaluation.columns import (
+    BETTER,
+    SCORES,
+    MetricsLike,
+    require_one_protocol,
+    resolve_metrics,
+    score_columns,
+)
 from .metrics import Metric, spot_psnr
 from .outputs import match_outputs
 from .protocols import Protocol, resolve_protocol
@@ -95,7 +102,7 @@ def _read_example(pair: Pair, protocol: Protocol) -> _Example:
 
     return _Example(mixture, truth, region(pair.mask), region(pair.spots), stored[0].shape)
 
-# %% ../../nbs/api/evaluation/tables.ipynb #45817a7b
+# %% ../../nbs/api/evaluation/tables.ipynb #f3755ae2
 def _read_output(path: Path, pair: Pair, example: _Example, protocol: Protocol) -> Image:
     output = read_rgb(path)
     if output.shape == example.truth.shape:
@@ -106,7 +113,7 @@ def _read_output(path: Path, pair: Pair, example: _Example, protocol: Protocol) 
     found, wanted = (f"{image.shape[1]} × {image.shape[0]}" for image in (output, example.truth))
     raise ValueError(
         f"{path}: differs in size from {pair.background}: it is {found}, and this protocol scores at {wanted}; "
-        "name the protocol that it was made for, such as --protocol dsrnet"
+        "name the protocol that it was made for, such as --protocol dsrnet, which knows real20 by its folder's name"
     )
 
 
@@ -123,7 +130,7 @@ def _run(methods: Iterable[Method], example: _Example, *, masked: bool, brush: b
         results.append((remove(example.mixture, method=method, **told).background, time.perf_counter() - start))
     return results
 
-# %% ../../nbs/api/evaluation/tables.ipynb #22646c96
+# %% ../../nbs/api/evaluation/tables.ipynb #8d559cc8
 def evaluate(
     methods: MethodLike | Sequence[MethodLike] | Mapping[str, MethodLike],  # as for `remove`
     datasets: PathLike | Sequence[PathLike] = (),  # folders of pairs, in any published layout, or public sets' names
@@ -136,7 +143,7 @@ def evaluate(
     brush: bool = False,  # whether each method gets the standard brush's marks
 ) -> pd.DataFrame:
     "One row per method and image, with the untouched input as the first method."
-    protocol = resolve_protocol(protocol)
+    measured, protocol = {"protocol": protocol if isinstance(protocol, str) else "own"}, resolve_protocol(protocol)
     named = methods.items() if isinstance(methods, Mapping) else [(_label(m), m) for m in listed(methods)]
     given = [(label, resolve_method(method)) for label, method in named if method != INPUT]
     pairs = [pair for folder in listed(datasets) for pair in find_pairs(folder)]
@@ -163,10 +170,12 @@ def evaluate(
             for label, score, (_, took) in zip(labels, scores, results, strict=True):
                 gain = {"edge_gain": score["edge_gain"] - scores[0]["edge_gain"]} if "edge_gain" in score else {}
                 clean_photo = pair.mixture == pair.background
-                rows.append(place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo})
+                rows.append(
+                    place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo} | measured
+                )
     return _flag(pd.DataFrame(rows), ["dataset", "image"])
 
-# %% ../../nbs/api/evaluation/tables.ipynb #e5d42864
+# %% ../../nbs/api/evaluation/tables.ipynb #9772e4df
 HARMED_BELOW = 30.0  # dB against the photo itself
 
 
@@ -178,11 +187,15 @@ def _harm(clean: pd.DataFrame) -> pd.DataFrame:
 
 def summarize(scores: pd.DataFrame) -> pd.DataFrame:
     "The mean of each score, by data set and method."
+    if not isinstance(scores, pd.DataFrame):
+        raise TypeError("give the table that `evaluate` returned; read a stored one with pd.read_csv")
+    require_one_protocol(scores)
     is_clean = scores.reindex(columns=["clean"]).clean.eq(True)  # a table from an earlier release lacks the column
     clean, paired = scores[is_clean], scores[~is_clean]
     if paired.dataset.nunique() > 1:
         scores = pd.concat([scores, paired.assign(dataset="all")])
-    scores = scores.assign(made_worse=scores.below_input.map(lambda names: "psnr" in str(names)))
+    if "psnr" in scores:
+        scores = scores.assign(made_worse=scores.below_input.map(lambda names: "psnr" in str(names)))
     groups = scores.groupby(["dataset", "method"], sort=False)
     means = groups[[name for name in (*score_columns(scores), "seconds", "made_worse") if name in scores]].mean()
     means.insert(0, "images", groups.size())
