@@ -78,3 +78,9 @@ def test_real_photos_through_glass_are_cleaned(cli, data):
         assert before.shape == after.shape
         darker.append(after.mean() < before.mean() - 0.5)
     assert np.mean(darker) > 0.5
+
+
+def test_the_side_of_a_frame_is_not_smeared_onto_the_wall(data):
+    result = rf.recover(data / "bursts/guo2")
+    source, background = (image[86:324, 568:606].mean(2) for image in (result.input, result.background))
+    assert source.mean() > 200 and (source - background > 60).mean() < 0.01

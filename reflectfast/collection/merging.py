@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NETWORK_PIXELS', 'Merge', 'merge', 'helped']
 
-# %% ../../nbs/api/collection/merging.ipynb #43cabfc2
+# %% ../../nbs/api/collection/merging.ipynb #7a3fe06a
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from .alignment import Alignment, View
-from .filters import blur, grey, grow
-from .merger import Evidence, Plan, Predict, gather_evidence, load_merger, plan_merge
+from .filters import blur, grey, grow, ramp
+from .merger import Evidence, Plan, Predict, gather_evidence, load_merger, plan_merge, restricted
 from .tiles import Tile, tiles
 from ..correction import Correction, apply_correction, follow_edges
 from ..photo.arrays import Image, resize, to_dtype, to_float
@@ -122,15 +122,23 @@ def merge(
     evidence = gather_evidence(source.small, references, NETWORK_PIXELS)
     return Merge(source, alignments, evidence, plan_merge(merger or load_merger(), evidence, evidence.source))
 
-# %% ../../nbs/api/collection/merging.ipynb #5d38fb29
+# %% ../../nbs/api/collection/merging.ipynb #ab7c0d17
 _CAUTION = 0.1  # the weight of the expected squared error beside the squared difference; chosen on the snapshots
+_MISALIGNED = (0.45, 0.6)  # the probabilities at which a reference begins to be hidden, and is gone
 _NEARBY = 16  # σ in pixels, over which both are averaged
+
+
+def _replanned(merged: Merge, single: Image, merger: Predict) -> Plan:
+    kept = np.array([1 - ramp(grow(doubt, 1), *_MISALIGNED) for doubt in merged.plan.misaligned])
+    plan = plan_merge(merger, restricted(merged.evidence, kept) if kept.min() < 1 else merged.evidence, single)
+    logits = np.maximum(plan.logits + np.log(kept + 1e-20), _LEFT_OUT)
+    return plan._replace(logits=logits, misaligned=merged.plan.misaligned)
 
 
 def helped(merged: Merge, single: Image, merger: Predict) -> Merge:
     "`merged`, planned again with `single`: the source at the working size, cleaned by itself."
     single = resize(single, *merged.evidence.source.shape[:2])
-    plan = plan_merge(merger, merged.evidence, single)
+    plan = _replanned(merged, single, merger)
     (gain, offset), towards = plan.correction, single - plan.result
     difference = blur(grey(towards * towards), _NEARBY)
     error = blur(resize(plan.error**2, *single.shape[:2]), _NEARBY)

@@ -80,9 +80,9 @@ def useless(merged: Merge) -> list[str]:
         return ["on the reflection"]
     return ["no change"] if (merged.removed > VISIBLE).mean() < _SOMETHING else []
 
-# %% ../../nbs/api/collection/verdict.ipynb #62a4b8da
+# %% ../../nbs/api/collection/verdict.ipynb #59c6ecd5
 _SMALL_ERROR = 0.02  # the network's expected error, on the scale of [0, 1]
-_DOUBTFUL, _LITTLE_DOUBT = 0.3, 0.015  # a probability that the blend is wrong, and the share of the frame that has it
+_DOUBTFUL, _LITTLE_DOUBT = 0.5, 0.008  # a probability that the blend is wrong, and the share of the frame that has it
 
 
 def settled(merged: Merge) -> bool:
