@@ -104,11 +104,11 @@ def cause(doubt: Image) -> str:
     margin = max(1, min(doubt.shape) // 30)
     return "moved" if largest[margin:-margin, margin:-margin].sum() == largest.sum() else "obstacle"
 
-# %% ../../nbs/api/collection/verdict.ipynb #f79d99dd
-_LIKELY = 0.2  # the network's probability of damage at which a place counts as damaged
+# %% ../../nbs/api/collection/verdict.ipynb #e4f6f264
+_LIKELY = 0.12  # the network's probability of damage at which a place counts as damaged
 _DAMAGED = 0.002  # the share of the frame at which damage shows
 _REMNANTS = 0.04  # of the area that was cleaned: the references' own reflections leave that many faint edges
-_CLEARLY = 0.5  # dB of estimated gain
+_CLEARLY = 1.0  # dB of estimated gain
 _TOO_DEEP = 0.1  # the share of the frame that must be misaligned for depth to take the blame
 
 
