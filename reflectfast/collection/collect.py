@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MANIFEST_FORMAT', 'Record', 'Report', 'collect']
 
-# %% ../../nbs/api/collection/collect.ipynb #95ec7fe7
+# %% ../../nbs/api/collection/collect.ipynb #f8fc97ae
 import glob
 import hashlib
 import re
@@ -26,24 +26,20 @@ from .views import CLIP_VIEWS, in_space
 from ..datasets import LAYOUTS, write_pair
 from ..display import grid, thumbnail
 from ..photo.arrays import Image, resize, shrink, to_rgb
-from ..photo.files import VIDEO_SUFFIXES, Photo, is_photo_name, list_files, read_photo, write_photo
+from ..photo.files import Photo, is_photo_name, is_video_name, list_files, read_photo, write_photo
 from ..progress import track
 from ..storage import PathLike, describe, read_record, write_record
 
-# %% ../../nbs/api/collection/collect.ipynb #dc3fd027
+# %% ../../nbs/api/collection/collect.ipynb #b0c5e496
 MANIFEST_FORMAT = 1
 _MOST_VIEWS = 20  # every view is aligned with every other
 
 Record = dict[str, Any]
 
 
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
-
-
 def _in_folder(folder: Path, files: list[Path], top: bool) -> dict[Path, list[Path]]:
     "The captures of each scene in `folder`, by the folder or the clip that gives the scene its name."
-    photos, clips = list(filter(is_photo_name, files)), list(filter(_is_video, files))
+    photos, clips = list(filter(is_photo_name, files)), list(filter(is_video_name, files))
     live = [clip for clip in clips if any(belongs_to(clip, photo) for photo in photos)]
     if len(photos) <= 1 and len(clips) == 1 and not top:
         return {folder: photos + clips}
@@ -52,7 +48,7 @@ def _in_folder(folder: Path, files: list[Path], top: bool) -> dict[Path, list[Pa
 
 
 def _scenes(captures: Path) -> dict[str, list[Path]]:
-    one_clip = captures.is_file() and _is_video(captures)
+    one_clip = captures.is_file() and is_video_name(captures)
     top, folders = captures.parent if one_clip else captures, defaultdict(list)
     for path in [captures] if one_clip else list_files(captures):
         folders[path.parent].append(path)
@@ -85,7 +81,7 @@ def _checksum(path: Path) -> str:
     except OSError:  # reported when the photo is read
         return ""
 
-# %% ../../nbs/api/collection/collect.ipynb #5850476a
+# %% ../../nbs/api/collection/collect.ipynb #0b472ddc
 _UNREADABLE = (OSError, ValueError, MemoryError, ModuleNotFoundError)  # the last is for a missing extra
 
 
@@ -98,7 +94,7 @@ def _read_scene(paths: list[Path], size: int) -> tuple[dict[str, Image], dict[st
     photos, unreadable, filmed = {}, {}, False
     for path in paths:  # a clip comes after its still
         try:
-            if _is_video(path):
+            if is_video_name(path):
                 clip: Clip | None = Clip(path)
             else:
                 photos[path.name] = small(photo := read_photo(path))
@@ -176,7 +172,7 @@ def _withdraw(output: Path, scene: str, files: list[str]) -> None:
         _delete_pair(output, f"{scene}/{Path(name).name}")
     (output / "review" / f"{scene}-sheet.jpg").unlink(missing_ok=True)
 
-# %% ../../nbs/api/collection/collect.ipynb #8e9c0303
+# %% ../../nbs/api/collection/collect.ipynb #2fe037b3
 @dataclass
 class Report:
     "What became of each capture, in this run or an earlier one."
@@ -195,7 +191,7 @@ class Report:
     def add(self, folder: Path, record: Record) -> None:
         "Count a scene's entry in the manifest."
         self.failed |= {folder / file: f"{folder / file}: {cause}" for file, cause in record["unreadable"].items()}
-        if not record["views"] and not any(_is_video(Path(file)) for file in record["unreadable"]):
+        if not record["views"] and not any(is_video_name(Path(file)) for file in record["unreadable"]):
             self.failed[folder] = f"{folder}: a scene needs at least two readable photos"
         withdrawn = _withdrawn(self.output, record)
         for file, view in record["views"].items():
@@ -204,7 +200,7 @@ class Report:
             elif file not in withdrawn:
                 self.accepted.append(folder / file)
 
-# %% ../../nbs/api/collection/collect.ipynb #668d679a
+# %% ../../nbs/api/collection/collect.ipynb #9d5bc3af
 def _earlier_scenes(captures: Path, output: Path) -> dict[str, Record]:
     if captures.resolve().is_relative_to(output.resolve()) or output.resolve().is_relative_to(captures.resolve()):
         raise ValueError(f"{output}: the data set and the captures need separate folders, neither inside the other")
@@ -241,7 +237,7 @@ def collect(
         checksums = {path.name: _checksum(path) for path in paths}
         known = set(earlier.get("captures", {}).values()) - {""}
         if earlier.get("views") and known.isdisjoint(checksums.values()):
-            place = paths[0] if _is_video(paths[0]) and folder.name != scene else folder
+            place = paths[0] if is_video_name(paths[0]) and folder.name != scene else folder
             report.failed[place] = f"{place}: the data set has another scene called {scene}; rename this one"
             continue
         plan = {"captures": checksums, "size": size}

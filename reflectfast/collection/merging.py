@@ -122,9 +122,9 @@ def merge(
     evidence = gather_evidence(source.small, references, NETWORK_PIXELS)
     return Merge(source, alignments, evidence, plan_merge(merger or load_merger(), evidence, evidence.source))
 
-# %% ../../nbs/api/collection/merging.ipynb #ab7c0d17
-_CAUTION = 0.1  # the weight of the expected squared error beside the squared difference; chosen on the snapshots
+# %% ../../nbs/api/collection/merging.ipynb #bbd4d809
 _MISALIGNED = (0.45, 0.6)  # the probabilities at which a reference begins to be hidden, and is gone
+_CAUTION = 0.1  # the weight of the expected squared error beside the squared difference; chosen on the snapshots
 _NEARBY = 16  # σ in pixels, over which both are averaged
 
 

@@ -6,7 +6,7 @@
 __all__ = ['MOST_SECONDS', 'MOST_FRAMES', 'MOST_FRAME_PIXELS', 'Clip', 'is_clip', 'clip_inside', 'belongs_to', 'clip_of',
            'count_frames', 'Frame', 'decoding']
 
-# %% ../../nbs/api/collection/video.ipynb #62bf7990
+# %% ../../nbs/api/collection/video.ipynb #cda32ba9
 import io
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ from ..extras import needs_extra
 from ..photo.arrays import Image, Unsupported, resize
 from ..photo.colour import space_of
 from ..photo.containers import boxes
-from ..photo.files import VIDEO_SUFFIXES, Photo
+from ..photo.files import Photo, is_video_name
 from ..photo.metadata import Metadata
 from ..photo.reading import Reading
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
-# %% ../../nbs/api/collection/video.ipynb #23ded7cd
+# %% ../../nbs/api/collection/video.ipynb #6bc4f18c
 _CLIP_START = re.compile(rb"....ftyp(qt|iso|mp4|avc1|M4V|3g)", re.DOTALL)
 _START_BYTES = 12  # a box's length and name, and the brand
 
@@ -59,7 +59,7 @@ class Clip:
 
 def is_clip(path: Path) -> bool:
     "Whether `path` has the name of a video, or starts as an MP4 or QuickTime file does."
-    if path.suffix.lower() in VIDEO_SUFFIXES:
+    if is_video_name(path):
         return True
     if not path.is_file():
         return False

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PHOTOS', 'CLIP_VIEWS', 'MOST_VIEWS', 'in_space', 'Views', 'gather_views']
 
-# %% ../../nbs/api/collection/views.ipynb #a4d29403
+# %% ../../nbs/api/collection/views.ipynb #8ed46047
 import operator
 import os
 import re
@@ -18,7 +18,7 @@ from .frames import choose_frames, choose_references
 from .video import Clip, clip_of, is_clip
 from ..photo.arrays import Image, to_dtype, to_rgb
 from ..photo.colour import Space, srgb, srgb_view
-from ..photo.files import VIDEO_SUFFIXES, Photo, PhotoLike, is_marked, is_photo_name, read_photo
+from ..photo.files import Photo, PhotoLike, is_marked, is_photo_name, is_video_name, read_photo
 from ..photo.raw import RAW_SUFFIXES
 
 # %% ../../nbs/api/collection/views.ipynb #1bc8228c
@@ -39,7 +39,7 @@ def in_space(photo: Photo, space: Space | None) -> Image:
         converted[top : top + _STRIP_ROWS] = to_dtype(target.values(light), converted.dtype)
     return converted
 
-# %% ../../nbs/api/collection/views.ipynb #aa6060c2
+# %% ../../nbs/api/collection/views.ipynb #6758855b
 MOST_PHOTOS = 40  # in a folder; a burst of four seconds has this many, and a folder with more is an album
 
 
@@ -59,7 +59,7 @@ def _listed(folder: Path, mask: Path | None) -> tuple[list[Path], list[Path]]:
             photos.append(path)
         if len(photos) > MOST_PHOTOS:
             raise ValueError(f"{folder}: holds more than {MOST_PHOTOS} photos; give one scene's views a folder")
-    return photos, [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    return photos, list(filter(is_video_name, files))
 
 
 def _in_folder(folder: Path, frame: int | None, count: int, mask: Path | None = None) -> tuple[list[Path], int | None]:

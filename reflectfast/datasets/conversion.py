@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Conversion']
 
-# %% ../../nbs/api/datasets/conversion.ipynb #b2b5e3a1
+# %% ../../nbs/api/datasets/conversion.ipynb #6c9e0f4b
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import cv2
 import PIL.Image
 from PIL import ImageOps
 
-from ..photo.files import VIDEO_SUFFIXES
+from ..photo.files import is_video_name
 
 # %% ../../nbs/api/datasets/conversion.ipynb #17d9c596
 def _frame(video: bytes, index: int) -> PIL.Image.Image:
@@ -28,7 +28,7 @@ def _frame(video: bytes, index: int) -> PIL.Image.Image:
         raise ValueError(f"has no frame {index}")
     return PIL.Image.fromarray(pixels[..., ::-1])
 
-# %% ../../nbs/api/datasets/conversion.ipynb #f757e8b3
+# %% ../../nbs/api/datasets/conversion.ipynb #edb656da
 @dataclass(frozen=True)
 class Conversion:
     "How a file is stored. Without a `quality` it is copied as it is."
@@ -41,7 +41,7 @@ class Conversion:
 
     def __call__(self, data: bytes, name: str, frame: int | None = None) -> bytes:
         "The contents of the file `name`, whose extension gives the format."
-        is_video = frame is not None or Path(name).suffix in VIDEO_SUFFIXES
+        is_video = frame is not None or is_video_name(Path(name))
         picture = _frame(data, frame or 0) if is_video else PIL.Image.open(io.BytesIO(data))  # a copy must open too
         if self.quality is None:
             return data

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fetch_set', 'fetch_data']
 
-# %% ../../nbs/api/datasets/fetching.ipynb #b96348f7
+# %% ../../nbs/api/datasets/fetching.ipynb #c1b6a3fc
 import hashlib
 import os
 import shutil
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from .catalog import Entry, Part, PublicSet, catalog, sets_named
 from .location import data_folder
 from .repository import Commit
-from ..photo.files import VIDEO_SUFFIXES, is_photo_name, list_files
+from ..photo.files import is_photo_name, is_video_name, list_files
 from ..progress import track
 from ..storage import PathLike, atomic, clear_partials, describe, listed
 
@@ -39,13 +39,13 @@ def _store(part: Part, commit: Commit, entries: list[Entry], folder: Path, advan
                 temporary.write_bytes(contents)
             advance(1)
 
-# %% ../../nbs/api/datasets/fetching.ipynb #030ee58f
+# %% ../../nbs/api/datasets/fetching.ipynb #0997af82
 _UNFINISHED = ".reflectfast-unfinished"
 
 
 def _count(folder: Path) -> int:
     "How many photos and clips it holds."
-    return sum(is_photo_name(path) or path.suffix in VIDEO_SUFFIXES for path in list_files(folder))
+    return sum(is_photo_name(path) or is_video_name(path) for path in list_files(folder))
 
 
 def fetch_set(public: PublicSet, root: Path) -> Path:

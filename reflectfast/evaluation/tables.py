@@ -130,7 +130,7 @@ def _run(methods: Iterable[Method], example: _Example, *, masked: bool, brush: b
         results.append((remove(example.mixture, method=method, **told).background, time.perf_counter() - start))
     return results
 
-# %% ../../nbs/api/evaluation/tables.ipynb #8d559cc8
+# %% ../../nbs/api/evaluation/tables.ipynb #10d98716
 def evaluate(
     methods: MethodLike | Sequence[MethodLike] | Mapping[str, MethodLike],  # as for `remove`
     datasets: PathLike | Sequence[PathLike] = (),  # folders of pairs, in any published layout, or public sets' names
@@ -143,7 +143,8 @@ def evaluate(
     brush: bool = False,  # whether each method gets the standard brush's marks
 ) -> pd.DataFrame:
     "One row per method and image, with the untouched input as the first method."
-    measured, protocol = {"protocol": protocol if isinstance(protocol, str) else "own"}, resolve_protocol(protocol)
+    protocol_name = protocol if isinstance(protocol, str) else "own"
+    protocol = resolve_protocol(protocol)
     named = methods.items() if isinstance(methods, Mapping) else [(_label(m), m) for m in listed(methods)]
     given = [(label, resolve_method(method)) for label, method in named if method != INPUT]
     pairs = [pair for folder in listed(datasets) for pair in find_pairs(folder)]
@@ -170,10 +171,8 @@ def evaluate(
             for label, score, (_, took) in zip(labels, scores, results, strict=True):
                 gain = {"edge_gain": score["edge_gain"] - scores[0]["edge_gain"]} if "edge_gain" in score else {}
                 clean_photo = pair.mixture == pair.background
-                rows.append(
-                    place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo} | measured
-                )
-    return _flag(pd.DataFrame(rows), ["dataset", "image"])
+                rows.append(place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo})
+    return _flag(pd.DataFrame(rows).assign(protocol=protocol_name), ["dataset", "image"])
 
 # %% ../../nbs/api/evaluation/tables.ipynb #9772e4df
 HARMED_BELOW = 30.0  # dB against the photo itself

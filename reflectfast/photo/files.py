@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SAVED_AS', 'VIDEO_SUFFIXES', 'PhotoLike', 'Photo', 'read_photo', 'read_rgb', 'format_of', 'write_photo', 'is_marked',
-           'is_photo_name', 'list_files', 'list_photos']
+           'is_video_name', 'is_photo_name', 'list_files', 'list_photos']
 
 # %% ../../nbs/api/photo/files.ipynb #a660d3cc
 import mmap
@@ -94,7 +94,7 @@ def _checked(pixels: Image) -> Image:
     check_image(pixels.clip(0, 1))
     return pixels
 
-# %% ../../nbs/api/photo/files.ipynb #f3ac73c6
+# %% ../../nbs/api/photo/files.ipynb #ea082ec6
 def _read_file(path: Path) -> Photo:
     with path.open("rb", buffering=0) as file:
         if not (start := file.read(16)) or any(sign in start for sign in _VIDEO_STARTS):
@@ -106,7 +106,7 @@ def _read_file(path: Path) -> Photo:
         pixels, metadata = reading.upright()
     except PIL.UnidentifiedImageError:
         kinds = "is damaged, or is not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, JPEG XL, BMP, GIF or camera RAW file"
-        raise ValueError(_VIDEO if path.suffix.lower() in VIDEO_SUFFIXES else kinds) from None
+        raise ValueError(_VIDEO if is_video_name(path) else kinds) from None
     except PIL.Image.DecompressionBombError:
         raise ValueError(f"is too large; the limit is {MAX_PIXELS // 10**6} MP") from None
     except (MemoryError, ModuleNotFoundError, Unsupported):
@@ -192,7 +192,12 @@ def is_marked(path: Path, mark: bytes = MARK, *, quick: bool = False) -> bool:
     except (OSError, ValueError):  # unreadable or empty
         return False
 
-# %% ../../nbs/api/photo/files.ipynb #25ecb6e3
+# %% ../../nbs/api/photo/files.ipynb #5d71efb3
+def is_video_name(path: Path) -> bool:
+    "Whether `path` has the extension of a video."
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 def is_photo_name(path: Path) -> bool:
     "Whether `path` has the extension of a photo."
     return (suffix := path.suffix.lower()) in _SUFFIXES or suffix in SAVED_AS
