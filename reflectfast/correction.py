@@ -16,7 +16,7 @@ import numpy as np
 from .photo.arrays import Image, white
 from .progress import processors
 
-# %% ../nbs/api/correction.ipynb #e78e5a9f
+# %% ../nbs/api/correction.ipynb #0f0ae881
 class Correction(NamedTuple):
     "Float32 maps of height × width × 3. The offset is on the scale of [0, 1]."
 
@@ -24,6 +24,7 @@ class Correction(NamedTuple):
     offset: Image
 
 
+_WHOLE_PIXELS = 2_000_000  # up to here, enlarging the whole maps is quicker than strips
 _STRIP_PIXELS = 64_000
 _PIXELS_PER_THREAD = 4_000_000  # below this, strips are so short that threads only wait for each other
 
@@ -44,7 +45,7 @@ def _strips(correction: Correction, height: int, width: int, rows: Image) -> Ite
                 np.matmul(weights[strip], pair.reshape(2, -1), out=enlarged.reshape(len(enlarged), -1))
             yield strip, gain, offset
 
-# %% ../nbs/api/correction.ipynb #0156e901
+# %% ../nbs/api/correction.ipynb #b128b06b
 _DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "float32": cv2.CV_32F}
 
 
@@ -61,7 +62,7 @@ def apply_correction(image: Image, correction: Correction, *, in_place: bool = F
             if image.dtype.kind == "f":
                 out[rows].clip(0, brightest, out=out[rows])
 
-    if height < 2 * len(scaled.gain):  # too few pixels for strips to pay
+    if height * width < _WHOLE_PIXELS or height < 2 * len(scaled.gain):
         gain, offset = (cv2.resize(small, (width, height)) for small in scaled)
         correct([(slice(None), gain, offset)])
         return out
