@@ -38,9 +38,12 @@ def require_one_protocol(scores: pd.DataFrame) -> None:
     if "protocol" in scores and len(names := scores.protocol.dropna().unique()) > 1:
         raise ValueError(f"these scores mix the protocols {' and '.join(names)}; take one at a time")
 
-# %% ../../nbs/api/evaluation/columns.ipynb #bb1893e6
+# %% ../../nbs/api/evaluation/columns.ipynb #1a88238c
 def _on_floats(name: str, function: Metric, truth: Image, estimate: Image) -> float:
-    value = function(to_dtype(truth, np.float32), to_dtype(estimate, np.float32))
+    try:
+        value = function(to_dtype(truth, np.float32), to_dtype(estimate, np.float32))
+    except Exception as error:  # a user's function may raise anything
+        raise ValueError(f"the metric {name} failed: {describe(error)}") from error
     try:
         return float(value)
     except (TypeError, ValueError):

@@ -174,7 +174,7 @@ def evaluate(
                 rows.append(place | {"method": label, **score, **gain, "seconds": took, "clean": clean_photo})
     return _flag(pd.DataFrame(rows).assign(protocol=protocol_name), ["dataset", "image"])
 
-# %% ../../nbs/api/evaluation/tables.ipynb #9772e4df
+# %% ../../nbs/api/evaluation/tables.ipynb #04e0222a
 HARMED_BELOW = 30.0  # dB against the photo itself
 
 
@@ -207,4 +207,4 @@ def write_csv(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False) -
     "Store `table`. A name that a spreadsheet would take for a formula gets a leading apostrophe."
     safe = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     with atomic(path, overwrite=overwrite) as temporary:
-        safe.to_csv(temporary, index=False, float_format="%.5g")
+        safe.to_csv(temporary, index=False, float_format="%.7g")
