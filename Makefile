@@ -34,7 +34,7 @@ check-exports: install
 
 test: lint check-exports
 	OMP_NUM_THREADS=1 .venv/bin/nbdev_test
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 # Needs quarto on the PATH; environment.yml installs it.
 docs: install

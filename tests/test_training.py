@@ -174,7 +174,7 @@ def test_a_run_resumes_by_its_folder_whatever_became_of_its_recipe(cli, photos):
     assert status == 0 and "resuming after 8 images" in output and pd.read_csv("old/log.csv").images.tolist() == [8, 16]
 
 
-def test_the_precision_callback_for_cuda_sees_each_steps_weights(photos, tmp_path, monkeypatch):
+def test_the_precision_callback_for_cuda_sees_each_steps_weights(photos, monkeypatch):
     changes = []
 
     class OnTheCpu(MixedPrecision):
@@ -187,7 +187,7 @@ def test_the_precision_callback_for_cuda_sees_each_steps_weights(photos, tmp_pat
             changes.append((self.learn.pred - self.learn.xb[0]).abs().max().item())
 
     monkeypatch.setattr("reflectfast.training.recipes.objects.mixed_precision", lambda device: [OnTheCpu("bf16")])
-    rf.train("tiny", photos, output=tmp_path, images=24, size=32, validation="")
+    build_learner(load_recipe("tiny", images=6, batch_size=2, size=32, validation=""), photos).fit(1)
     assert changes[0] == 0 < changes[2]  # the last layer starts at zero, and a stale copy of it would stay there
 
 
