@@ -26,7 +26,18 @@ class Correction(NamedTuple):
 
 _WHOLE_PIXELS = 2_000_000  # up to here, enlarging the whole maps is quicker than strips
 _STRIP_PIXELS = 64_000
+_ROWS_AT_ONCE = 8  # to set up a resize takes longer than to widen a row
 _PIXELS_PER_THREAD = 4_000_000  # below this, strips are so short that threads only wait for each other
+
+
+def _widened(correction: Correction, width: int, rows: Image) -> Iterator[tuple[int, Image, Image]]:
+    "Each of the consecutive `rows`, with that row and the next of both maps at the full `width`."
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        block = rows[start : start + _ROWS_AT_ONCE]
+        taken = np.append(block, min(block[-1] + 1, len(correction.gain) - 1))
+        gain, offset = (cv2.resize(small[taken], (width, len(taken))) for small in correction)
+        for place, row in enumerate(block):
+            yield row, gain[place : place + 2], offset[place : place + 2]
 
 
 def _strips(correction: Correction, height: int, width: int, rows: Image) -> Iterator[tuple[slice, Image, Image]]:
@@ -36,8 +47,7 @@ def _strips(correction: Correction, height: int, width: int, rows: Image) -> Ite
     starts, shares = np.searchsorted(position, np.arange(count + 1)), position % 1
     weights = np.stack([1 - shares, shares], 1).astype(np.float32)  # of the upper row and the lower
     buffers = np.empty((2, max(1, _STRIP_PIXELS // width), width, 3), np.float32)
-    for row in rows:
-        widened = [cv2.resize(small[[row, min(row + 1, count - 1)]], (width, 2)) for small in correction]
+    for row, *widened in _widened(correction, width, rows):
         for top in range(starts[row], starts[row + 1], buffers.shape[1]):
             strip = slice(top, min(top + buffers.shape[1], starts[row + 1]))
             gain, offset = maps = buffers[:, : strip.stop - top]

@@ -170,8 +170,9 @@ def confine(original: Image, changed: Image, mask: Image) -> Image:
     edge = max(0.9, min(widest, depth.max() / 2))
     inside, source = result[box], changed[box]
     cv2.copyTo(source, (depth >= edge).view(np.uint8), inside)
-    rim = np.nonzero((depth > 0) & (depth < edge))
-    faded = inside[rim] + (depth[rim] / edge)[:, None] * (source[rim].astype(np.float32) - inside[rim])
+    rim = np.divmod(np.flatnonzero((depth > 0) & (depth < edge)), depth.shape[1])  # quicker than np.nonzero
+    kept = inside[rim].astype(np.float32)
+    faded = kept + (depth[rim] / edge)[:, None] * (source[rim] - kept)
     inside[rim] = faded if result.dtype.kind == "f" else faded.round()
     if mask.dtype != bool:
         blend(original[box], inside, mask[box])
