@@ -9,20 +9,23 @@ __all__ = ['FINDER_SIZE', 'Finding', 'logistic', 'find', 'load_finder', 'allowed
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from .correction import Correction
-from .inference import Network, load_network, open_graph, read_manifest
+from .inference import Network, load_network, open_graph, read_manifest, working_shape
 from .marks import Marks, stack_hint
 from .methods.interface import Corrected, Edit, Estimator, Method, NoEdit
-from .photo.arrays import Image, resize
+from .photo.arrays import Image, halved, resize
+from .refining import closer_side, refined, refinement
 from .storage import PathLike
 
 # %% ../nbs/api/finding.ipynb #2e3633cb
 FINDER_SIZE = 224  # the side of the square that a photo is squeezed to
+_DOUBT = (-2, 6)  # logits of presence
 
 
 class Finding(NamedTuple):
@@ -38,9 +41,11 @@ def logistic(logit: Image) -> Image:
 
 
 def find(predict: Callable[[Image], Image], small: Image) -> Finding:
-    "The mean finding for a float RGB image and its mirror image. `predict` maps a batch of one to the five maps."
+    "The finding for a float RGB image. `predict` maps a batch of one to the five maps."
     planes = resize(small, FINDER_SIZE, FINDER_SIZE).transpose(2, 0, 1)[None]
-    maps = np.mean([predict(np.ascontiguousarray(planes[..., ::step]))[0, ..., ::step] for step in (1, -1)], axis=0)
+    maps = predict(np.ascontiguousarray(planes))[0]
+    if _DOUBT[0] < maps[4, 0, 0] < _DOUBT[1]:
+        maps = (maps + predict(np.ascontiguousarray(planes[..., ::-1]))[0, ..., ::-1]) / 2
     return Finding(logistic(maps[0]), float(logistic(maps[4, 0, 0].astype(float))))
 
 
@@ -73,7 +78,21 @@ _UNSEEN = 1 / 255  # a change with a smaller root mean square is not worth makin
 def _near(marks: Image) -> Image:
     "1 on `marks`, fading to 0 within a tenth of the short side."
     distance = cv2.distanceTransform((marks <= 0).view(np.uint8), cv2.DIST_L2, 3)
-    return np.maximum(1 - distance / (0.1 * min(marks.shape)), 0)[..., None]
+    return np.maximum(1 - distance / (0.1 * min(marks.shape)), 0)
+
+
+def _bounded(small: Image, correction: Correction, allowed: float, marks: Image | None) -> Correction | None:
+    "`correction`, weakened to the `allowed` change of `small` except near `marks`. None if it would go unseen."
+    gain, offset = (cv2.resize(layer, small.shape[1::-1]) for layer in correction)
+    change = float(np.sqrt(np.square(small * (gain - 1) + offset).mean()))
+    if marks is None and min(change, allowed) < _UNSEEN:
+        return None
+    if change <= allowed:
+        return correction
+    weight: Any = allowed / change
+    if marks is not None:
+        weight = cv2.merge([resize(np.maximum(weight, _near(marks)), *correction.gain.shape[:2])] * 3)
+    return Correction(1 + weight * (correction.gain - 1), weight * correction.offset)
 
 
 def _shipped_remover() -> Network:
@@ -87,6 +106,7 @@ class Guided(Method):
     finder: Callable[[Image], Image] = field(default_factory=load_finder)
     remover: Network = field(default_factory=_shipped_remover)
     caution: float = 120.0  # chosen on validation photos; higher spares more clean photos and leaves more reflections
+    further_views: bool = True  # without them it takes half the time, and removes a little less
 
     def __post_init__(self) -> None:
         if not 0 < self.caution < np.inf:
@@ -94,30 +114,35 @@ class Guided(Method):
 
     @property
     def seen_side(self) -> int:
-        return self.remover.seen_side
+        return closer_side(self.remover) if self.further_views else self.remover.seen_side
 
     @property
     def takes_marks(self) -> bool:
         return self.remover.takes_marks
 
     def look(self, rgb: Image) -> Estimator:
+        rgb = halved(rgb, *working_shape(rgb.shape[0], rgb.shape[1], self.seen_side))  # once, for all views
         small = self.remover.reduced(rgb)
         (height, width), finding = small.shape[:2], find(self.finder, small)
         allowed = allowed_change(finding.presence, self.caution)
 
+        def correct(paint: Image | None) -> Correction:
+            hint = stack_hint(height, width, finding.share, paint) if self.takes_marks else None
+            return self.remover.correct_reduced(small, hint, enlarged=small.shape != rgb.shape)
+
+        unmarked = cache(lambda: correct(None))
+        added = cache(lambda: refinement(self.remover, rgb, finding.share, unmarked))
+
         def estimate(marks: Marks) -> Edit:
             paint = marks.paint(height, width)
-            marked = paint is not None and bool((paint > 0).any())
-            if not (allowed or marked):
+            sure = paint if paint is not None and (paint > 0).any() else None
+            if not allowed and sure is None:
                 return NoEdit(0 * finding.share)
-            hint = stack_hint(height, width, finding.share, paint) if self.takes_marks else None
-            gain, offset = self.remover.correct_reduced(small, hint, enlarged=small.shape != rgb.shape)
-            change = float(np.sqrt(np.square(small * (gain - 1) + offset).mean()))
-            weight: Any = min(1, allowed / max(change, 1e-12))
-            if paint is not None and marked:
-                weight = np.maximum(weight, _near(paint))
-            elif weight * change < _UNSEEN:
-                return NoEdit(0 * finding.share)
-            return Corrected(Correction(1 + weight * (gain - 1), weight * offset), finding.share)
+            more = added() if self.further_views else None
+            correction = unmarked() if paint is None else correct(paint)
+            if more is not None:
+                correction = refined(correction, more, paint)
+            bounded = _bounded(small, correction, allowed, sure)
+            return NoEdit(0 * finding.share) if bounded is None else Corrected(bounded, finding.share)
 
         return estimate

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Image', 'MAX_PIXELS', 'beyond_range', 'Unsupported', 'check_size', 'check_image', 'channels', 'brightest', 'white',
-           'to_float', 'to_dtype', 'has_alpha', 'to_rgb', 'like', 'resize', 'shrink']
+           'to_float', 'to_dtype', 'has_alpha', 'to_rgb', 'like', 'halved', 'resize', 'shrink']
 
 # %% ../../nbs/api/photo/arrays.ipynb #9c5c8cd6
 from functools import reduce
@@ -108,10 +108,8 @@ def like(rgb: Image, original: Image) -> Image:
     return np.dstack([colour, original[..., -1]]) if has_alpha(original) else colour.reshape(original.shape)
 
 # %% ../../nbs/api/photo/arrays.ipynb #b1a01a84
-def resize(image: Image, height: int, width: int) -> Image:
-    "Resample `image`, by area when it shrinks and bilinearly when it grows."
-    if image.shape[:2] == (height, width):
-        return image
+def halved(image: Image, height: int, width: int) -> Image:
+    "`image`, halved for as long as that leaves twice this size."
     # Halving has a vectorised path in OpenCV, which makes a 12 MP reduction several times faster.
     # It drops an odd last row or column, which is at most an eighth of a pixel of the result.
     while all(
@@ -119,6 +117,14 @@ def resize(image: Image, height: int, width: int) -> Image:
     ):
         rows, columns = image.shape[0] // 2, image.shape[1] // 2
         image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    return image
+
+
+def resize(image: Image, height: int, width: int) -> Image:
+    "Resample `image`, by area when it shrinks and bilinearly when it grows."
+    if image.shape[:2] == (height, width):
+        return image
+    image = halved(image, height, width)
     shrinks = height * width < image.shape[0] * image.shape[1]
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
 
