@@ -138,7 +138,7 @@ class Guided(Method):
             sure = paint if paint is not None and (paint > 0).any() else None
             if not allowed and sure is None:
                 return NoEdit(0 * finding.share)
-            more = added() if self.further_views else None
+            more = added() if self.further_views else None  # first, so that `unmarked` runs beside the closer view
             correction = unmarked() if paint is None else correct(paint)
             if more is not None:
                 correction = refined(correction, more, paint)
