@@ -25,6 +25,7 @@ from .lamps import Lamps
 from .mixture import Linear, Mixture, Synthesis
 from .night import Night
 from .record import claim_dataset
+from .surfaces import Surfaces
 from .zhang import Zhang
 
 # %% ../../nbs/api/synthesis/models.ipynb #9fe7245f
@@ -58,6 +59,8 @@ MODELS: dict[str, Synthesis] = {
     "faint-ideal": Daylight(strength=(0.02, 0.15), blur=(0.001, 0.005), ghost_share=0.6, noise=(0, 0), quality=None),
     "framed-ideal": Framed(noise=(0, 0), quality=None),
     "night-ideal": Night(noise=(0, 0), quality=None),
+    "surfaces-ideal": Surfaces(noise=(0, 0), quality=None),
+    "mild-surfaces-ideal": Surfaces(strength=(0.015, 0.15), transmittance=(0.8, 1), noise=(0, 0), quality=None),
     "spots": BrightSpots(),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),
