@@ -68,8 +68,8 @@ def decoy(background: Image, scene: Image, rng: np.random.Generator) -> Image:
         shade, sun = rng.uniform(0.35, 0.8), rng.uniform(1, 1.4) * tint
         return np.minimum(background * (shade + shapes * (sun - shade)), 1)
     tint **= rng.choice([1, 8])  # some are vivid
-    grain = rng.uniform(0, 0.3) * scene[::-1]
-    plain = np.minimum(rng.uniform(0.3, 0.85) * tint * unevenness(*scene.shape[:2], 0.1, rng) + grain, 1)
+    grain, (height, width) = rng.uniform(0, 0.3) * scene[::-1], scene.shape[:2]
+    plain = np.minimum(rng.uniform(0.3, 0.85) * tint * unevenness(height, width, 0.1, rng) + grain, 1)
     return background + np.minimum(4 * shapes, 1) * (plain - background)
 
 # %% ../../nbs/api/synthesis/surfaces.ipynb #baf2c8bc
