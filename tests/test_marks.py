@@ -17,7 +17,7 @@ from reflectfast.synthesis.models import MODELS
 def sharp():
     "Mixtures with sharp, strong reflections in a few places, each with its truth and its marks."
     photos = [shrink(getattr(samples, name)(), 256) for name in ("coffee", "astronaut", "chelsea", "rocket")]
-    made = [MODELS["patches-ideal"](photos[seed % 4], photos[(seed + 1) % 4], seed=seed) for seed in range(8)]
+    made = [MODELS["patches-ideal"](photos[seed % 4], photos[(seed + 1) % 4], seed=seed) for seed in range(32)]
     pairs = [(to_dtype(mixture, np.uint8), to_dtype(truth, np.uint8)) for mixture, truth, _ in made]
     return [(mixture, truth, marks) for mixture, truth in pairs if (marks := standard_brush(mixture, truth)).any()]
 
