@@ -26,6 +26,7 @@ from .mixture import Linear, Mixture, Synthesis
 from .night import Night
 from .record import claim_dataset
 from .surfaces import Surfaces
+from .traces import Traces
 from .zhang import Zhang
 
 # %% ../../nbs/api/synthesis/models.ipynb #9fe7245f
@@ -61,6 +62,7 @@ MODELS: dict[str, Synthesis] = {
     "night-ideal": Night(noise=(0, 0), quality=None),
     "surfaces-ideal": Surfaces(noise=(0, 0), quality=None),
     "mild-surfaces-ideal": Surfaces(strength=(0.015, 0.15), transmittance=(0.8, 1), noise=(0, 0), quality=None),
+    "traces-ideal": Traces(noise=(0, 0), quality=None),
     "spots": BrightSpots(),
     "lamps": Lamps(),
     "lamps-ideal": Lamps(noise=(0, 0), quality=None),

@@ -22,6 +22,7 @@ from .optics import defocus, unevenness
 
 # %% ../../nbs/api/synthesis/surfaces.ipynb #f3d47cd9
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+_WALL = (0.3, 1.5)  # a surface's sides, as shares of the frame's
 _DRAWN = 96  # the side at which a surface is drawn, before its perspective
 
 
@@ -44,8 +45,8 @@ def _face(rng: np.random.Generator) -> Image:
     return face.T if rng.random() < 0.15 else face
 
 
-def _rectangle(height: int, width: int, rng: np.random.Generator) -> Image:
-    extent = np.array([log_uniform(rng, 0.3, 1.5), log_uniform(rng, 0.3, 1.5)])
+def _rectangle(height: int, width: int, sides: Range, rng: np.random.Generator) -> Image:
+    extent = np.array([log_uniform(rng, *sides), log_uniform(rng, *sides)])
     angle = rng.normal(0, rng.choice([0.05, 0.5]))
     turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
     corners = ((_SQUARE - 0.5 + rng.uniform(-0.15, 0.15, (4, 2))) * extent) @ turn + rng.uniform(0.1, 0.9, 2)
@@ -53,10 +54,11 @@ def _rectangle(height: int, width: int, rng: np.random.Generator) -> Image:
     return cv2.warpPerspective(_face(rng), perspective, (width, height))
 
 
-def surfaces(scene: Image, rng: np.random.Generator) -> Image:
+def surfaces(scene: Image, rng: np.random.Generator, sides: Range = _WALL) -> Image:
     "Up to 1 on one to three surfaces and 0 elsewhere, height × width × 1. Shapes of `scene` may stand before them."
     brightness = [1, *rng.uniform(0.3, 1, rng.choice(3, p=[0.55, 0.3, 0.15])).tolist()]
-    shapes = np.max([level * _rectangle(scene.shape[0], scene.shape[1], rng) for level in brightness], 0)[..., None]
+    height, width = scene.shape[:2]
+    shapes = np.max([level * _rectangle(height, width, sides, rng) for level in brightness], 0)[..., None]
     return shapes * lit_part(scene, rng.uniform(0.6, 0.9), rng, sky=True) if rng.random() < 0.35 else shapes
 
 # %% ../../nbs/api/synthesis/surfaces.ipynb #e4e11015
