@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .columns import require_one_protocol, score_columns
+from .columns import one_row_each, require_one_protocol, score_columns
 from ..storage import listed
 
 # %% ../../nbs/api/evaluation/comparison.ipynb #0cfd6224
@@ -20,7 +20,7 @@ _AT_ONCE = 100  # resamples, which bounds the memory
 
 
 def _interval(differences: pd.Series, confidence: float, seed: int) -> dict[str, float]:
-    scenes = differences.groupby(["dataset", "scene"], sort=False).agg(["sum", "count"])  # "10" and 10 sort differently
+    scenes = differences.groupby(["dataset", "scene"], sort=False).agg(["sum", "count"])
     sets = [part.to_numpy() for _, part in scenes.groupby("dataset")]
     low = high = np.nan
     if min(map(len, sets)) > 1:
@@ -34,15 +34,6 @@ def _interval(differences: pd.Series, confidence: float, seed: int) -> dict[str,
     return sizes | {"difference": differences.mean(), "low": low, "high": high}
 
 # %% ../../nbs/api/evaluation/comparison.ipynb #82caef3f
-def _rows(scores: pd.DataFrame, method: str) -> pd.DataFrame:
-    rows = scores[scores.method == method].set_index(["dataset", "scene", "image"])
-    if rows.empty:
-        raise ValueError(f"no scores for {method!r}; choose from {', '.join(map(str, scores.method.unique()))}")
-    if rows.index.has_duplicates:
-        raise ValueError(f"{method!r} has several scores for one image; give each run a name of its own")
-    return rows
-
-
 def compare(
     scores: pd.DataFrame,  # from `evaluate`
     first: str,
@@ -60,8 +51,11 @@ def compare(
     names = score_columns(scores) if metrics is None else listed(metrics)
     if unknown := set(names) - set(score_columns(scores)):
         raise ValueError(f"no scores for {min(unknown)!r}; choose from {', '.join(score_columns(scores))}")
-    require_one_protocol(scores[scores.method.isin([first, second])])
-    ours, theirs = _rows(scores, first), _rows(scores, second)
+    if absent := {first, second} - set(scores.method):
+        raise ValueError(f"no scores for {min(absent)!r}; choose from {', '.join(map(str, scores.method.unique()))}")
+    require_one_protocol(scores := scores[scores.method.isin([first, second])])
+    scores = one_row_each(scores).set_index(["dataset", "scene", "image"])
+    ours, theirs = scores[scores.method == first], scores[scores.method == second]
     if set(ours.index) != set(theirs.index):
         raise ValueError(f"{first!r} and {second!r} were not scored on the same images")
     differences = ours[names] - theirs[names].reindex(ours.index)

@@ -38,7 +38,7 @@ def _owners(pairs: list[Pair]) -> dict[_Name, list[Pair]]:
 
 # %% ../../nbs/api/evaluation/outputs.ipynb #a6e2d9ff
 _OTHER_LAYERS = {"r", "rr", "reflection", "m", "input", "blended", "g", "gt", "label", "label1", "label2", "mask"}
-_TRANSMISSION = {"t", "l", "transmission"}
+_OTHER_LAYERS |= {"side"}  # of side-by-side
 
 
 def _readings(name: _Name) -> Iterator[_Name]:
@@ -52,30 +52,25 @@ def _readings(name: _Name) -> Iterator[_Name]:
 def _last_word(path: Path) -> str:
     return re.split(r"[-_.]", path.stem.lower())[-1]
 
-
-def _results(bare: list[Path], tagged: list[Path]) -> list[Path]:
-    if bare:
-        return bare + [path for path in tagged if _last_word(path) in _TRANSMISSION]
-    return [path for path in tagged if _last_word(path) not in _OTHER_LAYERS]
-
 # %% ../../nbs/api/evaluation/outputs.ipynb #1471d197
 def match_outputs(pairs: list[Pair], folder: PathLike) -> dict[Pair, Path]:
     "The picture in `folder` that belongs to each pair."
     owners = _owners(pairs)
-    bare: dict[Pair, list[Path]] = defaultdict(list)
-    tagged: dict[Pair, list[Path]] = defaultdict(list)
+    results: dict[Pair, list[Path]] = defaultdict(list)
     shared: dict[Pair, tuple[Path, list[Pair]]] = {}
     for path in list_photos(folder):
         name = path.relative_to(folder).with_suffix("").parts
         reading = next((reading for reading in _readings(name) if reading in owners), ())
         candidates = owners.get(reading, [])
+        if reading != name and _last_word(path) in _OTHER_LAYERS:
+            continue
         if len(candidates) == 1:
-            (bare if reading == name else tagged)[candidates[0]].append(path)
-        elif reading == name or _last_word(path) not in _OTHER_LAYERS:
+            results[candidates[0]].append(path)
+        else:
             shared |= dict.fromkeys(candidates, (path, candidates))
     matches = {}
     for pair in pairs:
-        found = _results(bare[pair], tagged[pair])
+        found = results[pair]
         if len(found) > 1:
             raise ValueError(f"{folder}: has several outputs ({', '.join(map(str, sorted(found)))}) for {pair.mixture}")
         if not found:
