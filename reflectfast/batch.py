@@ -7,7 +7,7 @@ __all__ = ['Tell', 'remove_files']
 
 # %% ../nbs/api/batch.ipynb #1b569429
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -130,6 +130,12 @@ def _run(
     return report, sheet
 
 # %% ../nbs/api/batch.ipynb #dcfd9ef5
+def _spare_marks(marks: Iterable[Path], plan: Plan) -> None:
+    for path in marks:
+        if any(_is_same(path, output) for outputs in plan.outputs.values() for output in outputs.values()):
+            raise ValueError(f"{path}: holds marks or a mask, and an output would replace it; choose another name")
+
+
 def _check_sheet(path: Path, plan: Plan, overwrite: bool) -> None:
     format_of(path)
     if any(real(path) == real(output) for outputs in plan.outputs.values() for output in outputs.values()):
@@ -167,6 +173,7 @@ def remove_files(
         named_format, plan = format_of(target), Plan({paths[0]: outputs_at(target, target.stem, layers)})
     else:
         plan = plan_run(paths, target, layers, [] if single else [*files.values(), *filter(None, [sheet_path])])
+    _spare_marks(files.values(), plan)
     if sheet_path:
         _check_sheet(sheet_path, plan, overwrite)
     folders = {outputs["background"].parent for outputs in plan.outputs.values()}

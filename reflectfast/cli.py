@@ -39,7 +39,7 @@ class _Once(argparse.Action):
         self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, option: Any = None
     ) -> None:
         if getattr(given, self.dest) is not None:
-            parser.error(f"{option} was given twice; `remove` takes one, and `evaluate` compares several")
+            parser.error(f"{option} was given twice; give one")
         setattr(given, self.dest, value)
 
 # %% ../nbs/api/cli.ipynb #fdcd6eb5
@@ -51,6 +51,7 @@ def _add_extent_options(parser: argparse.ArgumentParser) -> None:
     add("--strength", type=float, default=1.0, metavar="S", help="from 0, the input, to 1 (the default)")
     add(
         "--mask",
+        action=_Once,
         metavar="FILE",
         help="change only here: white on black, a transparent layer or a painted copy; grey means in part",
     )
@@ -67,8 +68,8 @@ def _add_remove_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE_OR_FOLDER", help="default: NAME-clean beside each photo, in its format")
     add("--method", action=_Once, metavar="M", help=_METHOD_HELP)
     _add_extent_options(parser)
-    add("--reflection-marks", metavar="FILE", help="a hint, painted where you see a reflection; same forms as --mask")
-    add("--background-marks", metavar="FILE", help="a hint, painted on what belongs to the scene; same forms as --mask")
+    for kind, where in {"reflection": "where you see a reflection", "background": "on the scene"}.items():
+        add(f"--{kind}-marks", action=_Once, metavar="FILE", help=f"a hint, painted {where}; same forms as --mask")
     for layer, what in {"reflection": "what was removed", "side-by-side": "before and after"}.items():
         add(f"--{layer}", action="append_const", const=layer, dest="layers", help=f"also save {what}, as NAME-{layer}")
     add("--contact-sheet", metavar="FILE", help="also save before and after of the photos, most changed first")
@@ -103,7 +104,9 @@ def _remove(parser: argparse.ArgumentParser) -> Run:
         elif report.written:
             print(report.written[0])
             if report.unchanged and given.strength:
-                _warn(f"{given.inputs[0]}: no reflection found; saved with its pixels unchanged")
+                converted = report.written[0].suffix.lower() != Path(given.inputs[0]).suffix.lower()
+                saved = "only converted" if converted else "saved with its pixels unchanged"
+                _warn(f"{given.inputs[0]}: no reflection found; {saved}")
             for path in report.unmarked:
                 _warn(f"{path}: not replaced, since it is not marked as one of our outputs")
         return 1 if report.failed else 0

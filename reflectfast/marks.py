@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .masks import read_paint, scale_mask
+from .masks import Cleaned, read_paint, scale_mask
 from .photo.arrays import Image, resize, to_float
 from .photo.files import PhotoLike
 
@@ -47,11 +47,17 @@ UNMARKED = Marks()
 
 
 def read_marks(
-    pixels: Image, reflection: PhotoLike | None, background: PhotoLike | None, mask: PhotoLike | None
+    pixels: Image,
+    reflection: PhotoLike | None,
+    background: PhotoLike | None,
+    mask: PhotoLike | None,
+    cleaned: Cleaned | None = None,
 ) -> Marks:
     "The marks for the photo with these `pixels`, from files or arrays."
-    given = {"the reflection marks": reflection, "the background marks": background, "the mask": mask}
-    *marks, covered = (None if layer is None else read_paint(layer, pixels, name) for name, layer in given.items())
+    given = {"the reflection marking": reflection, "the background marking": background, "the mask": mask}
+    *marks, covered = (
+        None if layer is None else read_paint(layer, pixels, name, cleaned) for name, layer in given.items()
+    )
     return Marks(marks[0], marks[1], None if covered is None else scale_mask(covered, *pixels.shape[:2]))
 
 # %% ../nbs/api/marks.ipynb #c6e5f4da

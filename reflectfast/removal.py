@@ -7,6 +7,7 @@ __all__ = ['like_inside', 'View', 'check_strength', 'remove']
 
 # %% ../nbs/api/removal.ipynb #17600a18
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -92,6 +93,10 @@ def remove(
     "Separate a photo into its background and its reflection. Safe to call from several threads."
     check_strength(strength)
     method, source = resolve_method(method), read_photo(photo)
-    marks = read_marks(source.pixels, reflection_marks, background_marks, mask)
     view = View(source, method)
-    return view.apply(method.estimate(view.pixels, marks) if strength else NoEdit(), strength, marks)
+
+    def separate(marks: Marks) -> Separation:
+        return view.apply(method.estimate(view.pixels, marks) if strength else NoEdit(), strength, marks)
+
+    cleaned = cache(lambda: separate(UNMARKED).background)
+    return separate(read_marks(source.pixels, reflection_marks, background_marks, mask, cleaned))

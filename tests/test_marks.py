@@ -41,6 +41,7 @@ def test_a_clean_photo_comes_back_exactly_and_the_command_says_so(cli):
     status, _, message = cli("remove", "photo.jpg")
     assert status == 0 and "no reflection found" in message
     assert np.array_equal(read_rgb("photo-clean.jpg"), read_rgb("photo.jpg"))
+    assert "pixels unchanged" in message and "only converted" in cli("remove", "photo.jpg", "-o", "lossy.avif")[2]
 
 
 def test_marks_from_the_shell(cli, sharp):
@@ -54,3 +55,27 @@ def test_marks_from_the_shell(cli, sharp):
         "remove", "photo.png", "-o", "b.png", "--method", "li-brown", "--background-marks", "marks.png"
     )
     assert status == 1 and "cannot use marks" in message
+
+
+@pytest.mark.parametrize("kind", ["mask", "reflection_marks", "background_marks"])
+def test_paint_on_the_cleaned_photo_counts_as_on_the_original(sharp, kind):
+    mixture = max((mixture for mixture, *_ in sharp[:6]), key=lambda photo: rf.remove(photo).reflection.mean())
+    cleaned, dot = rf.remove(mixture).background, np.zeros(mixture.shape[:2], bool)
+    dot[40:90, 40:90] = True
+    assert (mixture.astype(int) - cleaned > 30).any(axis=2)[~dot].mean() > 0.05
+    on_original, on_cleaned = (
+        rf.remove(mixture, **{kind: np.where(dot[..., None], np.uint8([0, 255, 0]), base)}).background
+        for base in (mixture, cleaned)
+    )
+    assert psnr(on_original, on_cleaned) > 45
+    with pytest.raises(ValueError, match="nothing is painted"):
+        rf.remove(mixture, **{kind: cleaned})
+
+
+def test_no_output_replaces_the_marks(cli, sharp):
+    mixture, _, marks = sharp[0]
+    write_photo("photo.png", mixture)
+    Image.fromarray(marks).save("marks.png")
+    status, _, message = cli("remove", "photo.png", "--reflection-marks", "marks.png", "-o", "marks.png", "--overwrite")
+    assert status == 1 and "would replace it" in message
+    assert np.array_equal(read_rgb("marks.png")[..., 0] > 0, marks)
