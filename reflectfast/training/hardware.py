@@ -18,10 +18,12 @@ from accelerate import PartialState
 def prepare_device() -> torch.device:
     "CUDA where there is one, and otherwise the CPU. Under `accelerate launch`, this joins the other processes."
     device = PartialState(cpu=not torch.cuda.is_available()).device
+    if device.type == "cuda":
+        return device
     if platform.libc_ver()[0] == "glibc":
         for threshold in (-1, -3):  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
             ctypes.CDLL(None).mallopt(threshold, 2**30)
-    return device if device.type == "cuda" else torch.device("cpu")
+    return torch.device("cpu")
 
 
 def placement() -> tuple[int, int]:

@@ -61,7 +61,6 @@ class Recipe:
     early_size: int = 128  # side of the crops during the first `early_images`
     early_images: int = 0
     batch_size: int = 16
-    repeats: int = 1  # above 1, each batch is filled up to this many times its size with earlier examples
     aside: tuple[str, ...] = ()  # scenes of the real pairs to validate on; by default a tenth of them
     validation: tuple[str, ...] = ("glass", "linear-blurred")  # synthesis models for the photos kept aside
 
@@ -126,9 +125,6 @@ def _check_rules(recipe: Recipe) -> None:
             recipe.mask_share and recipe.hint_share
         ),
         "arguments are for a generator of your own": ":" in recipe.generator or not recipe.arguments,
-        "repeats must be at least 1, and just 1 for a merger": (
-            recipe.repeats == 1 or (recipe.repeats > 1 and recipe.generator != "merger")
-        ),
         "marked needs a hint_share": bool(recipe.hint_share or not recipe.marked),
         "hard_share needs a model to start from": bool(recipe.start or not recipe.hard_share),
         "mix and loss each need a weight above 0": any(recipe.mix.values()) and any(recipe.loss.values()),

@@ -33,7 +33,6 @@ from ..callbacks.average import Average
 from ..callbacks.budget import Budget, FreezeEncoder, Schedule
 from ..callbacks.patched import PatchedLoss
 from ..callbacks.precision import StopOnNonFinite, mixed_precision
-from ..callbacks.replay import Replay
 from ..data.backgrounds import standard_backgrounds
 from ..data.bursts import Bursts
 from ..data.examples import Examples, Target, hardest_first, reflection_layer
@@ -249,8 +248,6 @@ def build_callbacks(recipe: Recipe, network: Any, device: torch.device) -> list[
         *_loss_callbacks(recipe, network, device),
         *(own(name, Callback) for name in recipe.callbacks),
     ]
-    if recipe.repeats > 1:
-        callbacks.append(Replay(recipe.repeats))
     if recipe.mixed_precision:
         callbacks += mixed_precision(device)
     if recipe.clip:
