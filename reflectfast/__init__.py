@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from reflectfast.training.learner import train as train
 
 # %% ../nbs/api/namespace.ipynb #7bcfd2fb
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Arvanitopoulos": "classical.arvanitopoulos",
